@@ -1,6 +1,7 @@
 #include "output/table.hpp"
 
 #include <fmt/compile.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <utility>

@@ -1,5 +1,7 @@
 #include "plugin/averager.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "input/input.hpp"
