@@ -41,7 +41,7 @@ class MemoryGauge {
 template <class T>
 void add_ours(Table& table, const std::string& who, const std::string& yaml, const Inputs<T>& inputs, std::int64_t side,
               const Timing& timing = {}) {
-  const MemoryGauge gauge;
+  const MemoryGauge gauge{};
   fieldfold::Averager averager = quiet_averager(yaml);
   const double seconds =
       time_on_gpu([&](std::int64_t n) { averager.step(n + 1, 1, device_field("x", inputs[n], side)); }, timing);
@@ -53,8 +53,8 @@ void add_ours(Table& table, const std::string& who, const std::string& yaml, con
 template <class T>
 void add_lent(Table& table, const std::string& who, const std::string& yaml, const Inputs<T>& inputs,
               std::int64_t side) {
-  const Timing timing;
-  const MemoryGauge gauge;
+  const Timing timing{};
+  const MemoryGauge gauge{};
   fieldfold::Averager averager = quiet_averager(yaml);
   const auto step = [&](std::int64_t n) {
     const fieldfold::Array lent = averager.lend(device_field("x", inputs[n], side));
@@ -141,7 +141,7 @@ void boxes_case(Table& table) {
         boxes[turn].push_back(fortran ? box.fortran_order() : box);
       }
     }
-    const MemoryGauge gauge;
+    const MemoryGauge gauge{};
     fieldfold::Averager averager = quiet_averager(standard_yaml());
     averager.grid(fieldfold::Grid({side, side, side}));
     averager.declare(fieldfold::Declaration("x").ghosts({box_ghosts, box_ghosts, box_ghosts}));
@@ -163,7 +163,7 @@ void flow_case(Table& table) {
   const std::string windowed = ", window: {length: {steps: " + std::to_string(window) + "}}}\n";
   const std::string of_velocity = "{fields: [U], statistics: [mean, covariance]";
   const std::string of_pressure = "{fields: [p], statistics: [mean, variance]";
-  const MemoryGauge gauge;
+  const MemoryGauge gauge{};
   fieldfold::Averager averager =
       quiet_averager("averages:\n  u: " + of_velocity + "}\n  p: " + of_pressure + "}\n  u_window: " + of_velocity +
                      windowed + "  p_window: " + of_pressure + windowed);

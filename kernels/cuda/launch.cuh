@@ -28,8 +28,9 @@ void launch(void (*kernel)(Parameters...), const Shape& shape, const Queue& queu
             const std::type_identity_t<Parameters>&... arguments) {
   if (shape.blocks == 0) return;
   void* pointers[] = {const_cast<Parameters*>(&arguments)...};
-  check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(shape.blocks), shape.layers), shape.threads, pointers,
-                         shape.shared_bytes, queue.stream),
+  // Up to CUDA 12.4 the overload for a typed kernel takes `const T*`, which no function matches.
+  check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(shape.blocks), shape.layers),
+                         shape.threads, pointers, shape.shared_bytes, queue.stream),
         "to launch a kernel");
 }
 
