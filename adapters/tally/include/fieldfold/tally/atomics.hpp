@@ -15,10 +15,44 @@ namespace fieldfold::detail {
 
 #ifdef __CUDA_ARCH__
 
+/// The lanes that are here now and hold the same key. Unless told otherwise, nvcc 12 compiles for compute capability
+/// 5.2, which has no instruction for this.
+__device__ inline unsigned lanes_with(unsigned long long key) {
+  const unsigned here = __activemask();
+#if __CUDA_ARCH__ >= 700
+  return __match_any_sync(here, key);
+#else
+  unsigned mine = 0;
+  for (unsigned rest = here; rest != 0;) {
+    const bool is_mine = __shfl_sync(here, key, __ffs(rest) - 1) == key;
+    const unsigned group = __ballot_sync(here, is_mine);
+    if (is_mine) mine = group;
+    rest &= ~group;
+  }
+  return mine;
+#endif
+}
+
+__device__ inline void add_atomically(unsigned long long* total, unsigned long long value) { atomicAdd(total, value); }
+
+__device__ inline void add_atomically(double* total, double value) {
+#if __CUDA_ARCH__ >= 600
+  atomicAdd(total, value);
+#else
+  // Bits are compared, so that a NaN ends the loop too.
+  auto* bits = reinterpret_cast<unsigned long long*>(total);
+  unsigned long long seen = *bits;
+  unsigned long long expected;
+  do {
+    expected = seen;
+    seen = atomicCAS(bits, expected, __double_as_longlong(__longlong_as_double(expected) + value));
+  } while (seen != expected);
+#endif
+}
+
 /// The lanes that are here now and aim at the same address.
 struct Peers {
-  __device__ explicit Peers(const void* address)
-      : mask(__match_any_sync(__activemask(), reinterpret_cast<unsigned long long>(address))) {
+  __device__ explicit Peers(const void* address) : mask(lanes_with(reinterpret_cast<unsigned long long>(address))) {
     unsigned lower_lanes;
     asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
     rank = __popc(mask & lower_lanes);
@@ -47,7 +81,7 @@ FIELDFOLD_FUNCTION void add(T* total, T value) {
   using Word = std::conditional_t<std::is_integral_v<T>, unsigned long long, T>;
   const Peers peers(total);
   const Word sum = peers.sum(static_cast<Word>(value));
-  if (peers.rank == 0) atomicAdd(reinterpret_cast<Word*>(total), sum);
+  if (peers.rank == 0) add_atomically(reinterpret_cast<Word*>(total), sum);
 #else
   // The compiler's atomics, not OpenMP's, so that they hold for any kind of thread.
   if constexpr (std::is_integral_v<T>) {
