@@ -19,25 +19,7 @@ if(FIELDFOLD_SANITIZE)
   add_link_options(-fsanitize=${FIELDFOLD_SANITIZE})
 endif()
 
-set(FIELDFOLD_HAS_CUDA OFF)
-if(FIELDFOLD_CUDA)
-  include(CheckLanguage)
-  check_language(CUDA)
-  if(CMAKE_CUDA_COMPILER)
-    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      # Machine code for the data-centre cards; the driver compiles the PTX for any other from Turing on.
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
-    endif()
-    enable_language(CUDA)
-    find_package(CUDAToolkit 12 REQUIRED)
-    # A shared runtime would make the plugin fail to load wherever CUDA is not installed.
-    set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
-    set(CMAKE_CUDA_STANDARD 17)
-    set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
-    set(FIELDFOLD_HAS_CUDA ON)
-  endif()
-endif()
-message(STATUS "fieldfold: CUDA back end ${FIELDFOLD_HAS_CUDA}")
+include(Cuda)
 
 # Makes a folder's `fieldfold/*` part of fieldfold::headers, in the build tree and once installed.
 function(fieldfold_public_headers folder)
