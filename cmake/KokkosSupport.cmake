@@ -13,7 +13,7 @@ function(fieldfold_find_kokkos)
     list(APPEND CMAKE_IGNORE_PATH ${folder}/cmake/Kokkos ${alias}/cmake/Kokkos)
   endif()
 
-  find_package(Kokkos CONFIG QUIET)
+  find_package(Kokkos 3.4 CONFIG QUIET)
   set(FIELDFOLD_KOKKOS_DEVICES "${Kokkos_DEVICES}" CACHE INTERNAL "The back ends of Kokkos' own package")
   if(Kokkos_FOUND)
     add_library(fieldfold_kokkos INTERFACE)

@@ -7,7 +7,7 @@ target_link_libraries(fieldfold_output PUBLIC fieldfold_internal PRIVATE yaml-cp
 
 set(vtk_core libvtkCommonCore.so)
 if(FIELDFOLD_VTK)
-  find_package(VTK REQUIRED COMPONENTS CommonCore CommonDataModel IOCore IOXML)
+  find_package(VTK 9.1 REQUIRED COMPONENTS CommonCore CommonDataModel IOCore IOXML)
   set(vtk_core $<TARGET_SONAME_FILE_NAME:VTK::CommonCore>)
 
   # A module of its own, so that the plugin loads without VTK, and VTK's symbols stay out of the host's way.
