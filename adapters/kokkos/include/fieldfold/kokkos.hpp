@@ -38,17 +38,61 @@ struct MemorySpaceTraits<Kokkos::CudaUVMSpace> : MemorySpaceTraits<Kokkos::CudaS
 namespace detail {
 
 template <class ExecutionSpace>
-void* stream_of(const ExecutionSpace&) {
-  return nullptr;
-}
-
-template <class ExecutionSpace>
 void check_launches(const ExecutionSpace&) {}
 
+/// The memory that the plugin lends in place of `MemorySpace`. It has none that both the host and a GPU can use, so for
+/// managed or pinned memory it lends what `ExecutionSpace` can.
+template <class MemorySpace, class ExecutionSpace>
+struct LentSpace {
+  using type = Kokkos::HostSpace;
+  static_assert(std::is_same_v<MemorySpace, type> || Kokkos::SpaceAccessibility<ExecutionSpace, type>::accessible,
+                "the plugin cannot lend this memory: allocate a View, and pass that to step");
+};
+
 #ifdef KOKKOS_ENABLE_CUDA
-inline void* stream_of(const Kokkos::Cuda& exec) { return exec.cuda_stream(); }
 inline void check_launches(const Kokkos::Cuda&) { CudaMemory().check_launches(); }
+
+template <class ExecutionSpace>
+struct LentSpace<Kokkos::CudaSpace, ExecutionSpace> {
+  using type = Kokkos::CudaSpace;
+};
+template <>
+struct LentSpace<Kokkos::CudaUVMSpace, Kokkos::Cuda> : LentSpace<Kokkos::CudaSpace, Kokkos::Cuda> {};
+template <>
+struct LentSpace<Kokkos::CudaHostPinnedSpace, Kokkos::Cuda> : LentSpace<Kokkos::CudaSpace, Kokkos::Cuda> {};
 #endif
+
+inline bool is_in(std::int32_t memory, const Array& array) { return array.raw().memory == memory; }
+inline bool is_in(std::int32_t memory, const std::vector<Array>& arrays) {
+  return std::any_of(arrays.begin(), arrays.end(), [&](const Array& array) { return is_in(memory, array); });
+}
+
+/// Calls `use(stream)` so that what the plugin does with `arrays` comes after the work that is on `exec` now, and
+/// before any that follows.
+template <class ExecutionSpace, class Use, class... Arrays>
+void in_order(const ExecutionSpace& exec, const Use& use, const Arrays&... arrays) {
+  if ((is_in(FIELDFOLD_HOST, arrays) || ...)) exec.fence();  // The plugin uses host memory at once.
+#ifdef KOKKOS_ENABLE_CUDA
+  if constexpr (std::is_same_v<ExecutionSpace, Kokkos::Cuda>) {
+    use(exec.cuda_stream());
+  } else if ((is_in(FIELDFOLD_CUDA, arrays) || ...)) {
+    // No stream is ordered with a host space, and any instance may have written the arrays.
+    Kokkos::fence();
+    const Kokkos::Cuda device;
+    try {
+      use(device.cuda_stream());
+    } catch (...) {
+      device.fence();  // A step that reports a bad value has still been taken.
+      throw;
+    }
+    device.fence();
+  } else {
+    use(nullptr);
+  }
+#else
+  use(nullptr);
+#endif
+}
 
 template <class T>
 using IfExecutionSpace = std::enable_if_t<Kokkos::is_execution_space<T>::value>;
@@ -143,24 +187,31 @@ class KokkosAverager : public Averager {
   /// `arrays` are fields, or one std::vector of them.
   template <class ExecutionSpace, class... Arrays, class = detail::IfExecutionSpace<ExecutionSpace>>
   void step(const ExecutionSpace& exec, Step clock, const Arrays&... arrays) {
-    if ((on_host(arrays) || ...)) exec.fence();  // The plugin reads host memory at once.
-    step(clock.stream(detail::stream_of(exec)), arrays...);
+    const auto take = [&](void* stream) { Averager::step(clock.stream(stream), arrays...); };
+    detail::in_order(exec, take, arrays...);
   }
 
   /// An unmanaged View to compute the next step's field into, which `step` then need not copy. Write it on `exec`
-  /// until you pass it to `step`, and read it until the step after that.
+  /// until you pass it to `step`, and read it until the step after that. In place of managed or pinned memory it lies
+  /// in CudaSpace if `exec` is CUDA, and otherwise in HostSpace.
   template <class View, class ExecutionSpace, class... Extents, class = detail::IfExecutionSpace<ExecutionSpace>>
   auto lend(const ExecutionSpace& exec, const char* name, Extents... extents) {
     using Layout = typename View::array_layout;
     using Value = typename View::value_type;
-    using Lent = Kokkos::View<typename View::data_type, Layout, typename View::device_type, Kokkos::MemoryUnmanaged>;
+    using Space = typename detail::LentSpace<typename View::memory_space, ExecutionSpace>::type;
+    using Device = std::conditional_t<std::is_same_v<Space, typename View::memory_space>, typename View::device_type,
+                                      Kokkos::Device<ExecutionSpace, Space>>;
+    using Lent = Kokkos::View<typename View::data_type, Layout, Device, Kokkos::MemoryUnmanaged>;
     static_assert(MemorySpaceTraits<typename View::memory_space>::reachable,
                   "the plugin cannot lend this memory: allocate a View, and pass that to step");
     static_assert(std::is_same_v<Layout, Kokkos::LayoutLeft> || std::is_same_v<Layout, Kokkos::LayoutRight>,
                   "lent memory is dense: ask for LayoutLeft or LayoutRight");
     fieldfold_array shape = detail::describe(name, Lent(static_cast<Value*>(nullptr), extents...)).raw();
     shape.order = std::is_same_v<Layout, Kokkos::LayoutLeft> ? FIELDFOLD_FORTRAN_ORDER : FIELDFOLD_C_ORDER;
-    return Lent(lend(Array(shape), detail::stream_of(exec)).template data<Value>(), extents...);
+    Array array(shape);
+    const auto borrow = [&](void* stream) { array = Averager::lend(array, stream); };
+    detail::in_order(exec, borrow, array);
+    return Lent(array.data<Value>(), extents...);
   }
 
   /// A result into a View of float or double: all of it or, with `lo`, the box that begins there.
@@ -169,18 +220,16 @@ class KokkosAverager : public Averager {
     static_assert(!std::is_const_v<typename View::value_type>, "a result cannot be read into a View of const");
     Array into = field(name.field, view);
     if (lo.size() > 0) into.at(lo);
-    if (on_host(into)) exec.fence();
-    read(name, into, detail::stream_of(exec));
+    if constexpr (Kokkos::SpaceAccessibility<Kokkos::HostSpace, typename View::memory_space>::accessible) {
+      // A result that is kept on the host is read there, which managed memory allows.
+      if (detail::is_in(FIELDFOLD_CUDA, into)) into.memory(describe(name).memory);
+    }
+    const auto fill = [&](void* stream) { Averager::read(name, into, stream); };
+    detail::in_order(exec, fill, into);
     if constexpr (!MemorySpaceTraits<typename View::memory_space>::reachable) {
       const auto span = detail::span_of<View>(detail::describe(name.field, view));
       Kokkos::deep_copy(span, detail::Bytes<Kokkos::HostSpace>(static_cast<char*>(into.raw().data), span.size()));
     }
-  }
-
- private:
-  static bool on_host(const Array& array) { return array.raw().memory == FIELDFOLD_HOST; }
-  static bool on_host(const std::vector<Array>& arrays) {
-    return std::any_of(arrays.begin(), arrays.end(), [](const Array& array) { return on_host(array); });
   }
 };
 
