@@ -196,7 +196,7 @@ Config checked_config(Config config, const Node& root) {
     root.fail("there is nothing to compute: give 'averages', 'diagnostics' or 'selections'");
   }
   config.checkpoint.enabled &= config.output.enabled;
-  config.checkpoint.resume &= config.checkpoint.enabled;
+  if (!config.checkpoint.enabled) config.checkpoint.resume = Resume::never;
 
   FileNames files;
   for (const char* section : {"averages", "selections"}) {

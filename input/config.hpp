@@ -83,8 +83,8 @@ struct Diagnostics {
 struct Selection {
   struct Range {
     std::string field;
-    double low = 0;  ///< Either may be infinite.
-    double high = 0;
+    long double low = 0;  ///< Either may be infinite. The type holds every float64 and every int64.
+    long double high = 0;
   };
   std::string name;
   std::string where;
@@ -107,10 +107,18 @@ struct Output {
   Compression compression = Compression::none;
 };
 
+enum class Resume {
+  never,
+  matching,  ///< From the checkpoint that belongs to the solver's present state.
+  latest,    ///< From the newest, unchecked.
+};
+
 struct Checkpoint {
-  bool enabled = true;  ///< False too if the output is off.
-  bool resume = true;   ///< False too if `enabled` is.
+  bool enabled = true;               ///< False too if the output is off.
+  Resume resume = Resume::matching;  ///< Never unless `enabled`.
   std::optional<Span> every;
+  std::optional<double> every_seconds;  ///< Of the wall clock, in place of `every`.
+  std::int64_t keep = 5;
 };
 
 /// Lists keep the order of the file.

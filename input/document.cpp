@@ -32,8 +32,6 @@ using Kind = Node::Kind;
   Node{.file = file, .line = line}.fail(message);
 }
 
-bool is_control(char c) { return std::iscntrl(c, std::locale::classic()) && c != '\t' && c != '\n'; }
-
 /// Turns alternating keys and values into keyed children. Those of `<<` follow the mapping's own.
 void pair_up(Node& mapping) {
   std::vector<Node> entries, sources;
@@ -103,8 +101,8 @@ class Builder final : public YAML::EventHandler {
     Node node = make(Kind::scalar, mark, tag, text);
     node.quoted = tag == "!";
     if (utf8_length(text) != text.size()) node.fail(quote(text) + " is not UTF-8; save the file as UTF-8");
-    if (std::any_of(text.begin(), text.end(), is_control)) {
-      node.fail(quote(text) + " holds a control character");
+    if (const auto character = find_unprintable(text)) {
+      node.fail(fmt::format("{} holds a control character, U+{:04X}", quote(text), static_cast<unsigned>(*character)));
     }
     add(std::move(node), anchor);
   }

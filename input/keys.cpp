@@ -13,21 +13,24 @@ namespace fieldfold::input {
 namespace {
 
 using Kind = Node::Kind;
-using Range = std::array<double, 2>;
 using Pair = std::array<std::string, 2>;
 
 bool is_scalar(const Node& node) { return node.kind == Kind::scalar; }
 bool is_list(const Node& node) { return node.kind == Kind::list; }
 bool is_mapping(const Node& node) { return node.kind == Kind::mapping; }
+bool is_word(const Node& node) {
+  return is_scalar(node) && node.text.find_first_of(".0123456789") == std::string::npos;
+}
 
 /// For a mapping that is read as the value of its one key.
 constexpr auto assign = [](auto& into, const auto& value) { into = value; };
 
 Span in_steps(std::int64_t n) { return {static_cast<double>(n), Unit::steps}; }
 
+constexpr std::string_view steps_help = "Counts the calls to step that advanced the clock.";
+
 Type<std::int64_t> steps() {
-  return mapping<std::int64_t>(
-      {{"steps", count(1), assign, "Counts the calls to step that advanced the clock.", Presence::required}});
+  return mapping<std::int64_t>({{"steps", count(1), assign, steps_help, Presence::required}});
 }
 
 Type<Span> span(Numbers times) {
@@ -37,7 +40,10 @@ Type<Span> span(Numbers times) {
 
 Type<Span> duration() { return span(Numbers::positive); }
 
-Type<Range> range() { return pair(number(Numbers::unbounded), "a range [low, high]"); }
+template <class T>
+Type<std::array<T, 2>> range(const Type<T>& end) {
+  return pair(end, "a range [low, high]");
+}
 
 /// A section, or `false` for none of it.
 template <class T>
@@ -72,11 +78,51 @@ Type<Output> output() {
   }));
 }
 
+struct Cadence {
+  std::optional<Span> span;
+  std::optional<double> seconds;
+};
+
+Type<Cadence> cadence() {
+  const auto time = then(number(Numbers::positive, "a number, {steps: N} or {seconds: N}"),
+                         [](double length, const Node&) { return Cadence{Span{length}}; });
+  const auto keys = mapping<Cadence>({
+      {"steps", count(1), [](Cadence& into, std::int64_t n) { into.span = in_steps(n); }, steps_help},
+      {"seconds", number(Numbers::positive), &Cadence::seconds, "Counts wall-clock time."},
+  });
+  return either(time, is_mapping, then(keys, [](const Cadence& value, const Node& node) {
+                  if (bool(value.span) == bool(value.seconds)) node.fail("'every' takes either 'steps' or 'seconds'");
+                  return value;
+                }));
+}
+
+/// The one word that a key takes in place of its usual values.
+template <class T>
+Type<T> meaning(Word special, T value) {
+  return then(word({special}), [value](const std::string&, const Node&) { return value; });
+}
+
+Type<Resume> resume() {
+  const auto on_or_off = then(boolean("true, false or latest"),
+                              [](bool on, const Node&) { return on ? Resume::matching : Resume::never; });
+  return either(
+      on_or_off, [](const Node& node) { return lower(node.text) == "latest"; },
+      meaning({"latest", "The newest checkpoint, unchecked and across any gap."}, Resume::latest));
+}
+
 Type<Checkpoint> checkpoint() {
   return switchable(mapping<Checkpoint>({
-      {"every", duration(), &Checkpoint::every, "How often a checkpoint is written, besides at close."},
-      {"resume", boolean("true or false"), &Checkpoint::resume,
-       "With false a run always starts afresh. Default: true."},
+      {"every", cadence(),
+       [](Checkpoint& into, const Cadence& value) {
+         into.every = value.span;
+         into.every_seconds = value.seconds;
+       },
+       "How often a checkpoint is written, besides at close. Default: by the wall clock, until the solver asks for "
+       "one."},
+      {"keep", either(count(1), is_word, meaning({"all", "None is ever removed."}, max_count)), &Checkpoint::keep,
+       "How many of the newest checkpoints stay. Default: 5."},
+      {"resume", resume(), &Checkpoint::resume,
+       "With true, the default, a run goes on from the checkpoint of the solver's state. With false it starts afresh."},
   }));
 }
 
@@ -87,7 +133,7 @@ struct Memory {
 
 Type<Memory> memory() {
   return mapping<Memory>({
-      {"limit", byte_count(), &Memory::limit, "The most that fieldfold may hold, such as 8 GiB."},
+      {"limit", byte_count(), &Memory::limit, "The most that fieldfold may hold at its peak, such as 8 GiB."},
       {"depth", count(1, max_depth), &Memory::depth,
        "How many steps are kept and then folded together. Default: chosen from the bytes that it saves."},
   });
@@ -153,15 +199,12 @@ Type<Cut> cut() {
   const auto at = then(number(), [](double x, const Node&) { return Cut{Cut::Kind::at, x}; });
   const auto centre = then(word({{"centre", "The middle of the axis."}, {"center", "The same."}}),
                            [](const std::string&, const Node&) { return Cut{Cut::Kind::centre}; });
-  const auto within = then(range(), [](Range ends, const Node& node) {
+  const auto within = then(range(number(Numbers::unbounded)), [](const auto& ends, const Node& node) {
     if (ends[0] > ends[1]) {
       node.fail(fmt::format("the range [{}, {}] of {} must be [low, high]", ends[0], ends[1], quote(node.key)));
     }
     return Cut{Cut::Kind::range, ends[0], ends[1]};
   });
-  const auto is_word = [](const Node& node) {
-    return is_scalar(node) && node.text.find_first_of(".0123456789") == std::string::npos;
-  };
   return either(either(at, is_word, centre), is_list, within);
 }
 
@@ -226,10 +269,10 @@ Type<Average> average(const Vocabulary& vocabulary) {
 }
 
 Type<Selection> selection() {
-  const auto condition = then(range(), [](Range ends, const Node& node) {
+  const auto condition = then(range(exact_number()), [](const auto& ends, const Node& node) {
     if (ends[0] >= ends[1]) {
-      node.fail(fmt::format("nothing lies strictly inside the range [{}, {}] of {}; it must be [low, high]", ends[0],
-                            ends[1], quote(node.key)));
+      node.fail(fmt::format("nothing lies strictly inside the range [{}, {}] of {}; it must be [low, high]",
+                            spell_exactly(ends[0]), spell_exactly(ends[1]), quote(node.key)));
     }
     return Selection::Range{node.key, ends[0], ends[1]};
   });

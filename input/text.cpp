@@ -16,6 +16,8 @@
 namespace fieldfold::input {
 namespace {
 
+const auto& utf8() { return std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic()); }
+
 /// Counts insertions, deletions, substitutions and swaps of two neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> before(b.size() + 1), above(b.size() + 1), row(b.size() + 1);
@@ -41,10 +43,24 @@ std::string lower(std::string_view text) {
 }
 
 std::size_t utf8_length(std::string_view text, std::size_t characters) {
-  const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
   const auto* begin = reinterpret_cast<const char8_t*>(text.data());
   std::mbstate_t state{};
-  return utf8.length(state, begin, begin + text.size(), characters);
+  return utf8().length(state, begin, begin + text.size(), characters);
+}
+
+std::optional<char32_t> find_unprintable(std::string_view text) {
+  std::u32string characters(text.size(), U' ');
+  const auto* bytes = reinterpret_cast<const char8_t*>(text.data());
+  char32_t* end = nullptr;
+  std::mbstate_t state{};
+  utf8().in(state, bytes, bytes + text.size(), bytes, characters.data(), characters.data() + characters.size(), end);
+  for (const char32_t c : characters) {
+    const bool is_control = (c < ' ' && c != '\t' && c != '\n') || c == 0x7f;
+    const bool is_separator = c == 0x2028 || c == 0x2029;
+    const bool is_no_character = (c >= 0xd800 && c <= 0xdfff) || (c >= 0xfdd0 && c <= 0xfdef) || (c & 0xfffe) == 0xfffe;
+    if (is_control || is_separator || is_no_character) return c;
+  }
+  return std::nullopt;
 }
 
 std::string quote(std::string_view text) {
@@ -74,6 +90,11 @@ std::string escaped(std::string_view text) {
 std::string spell(double value) {
   std::array<char, 32> digits{};
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+}
+
+std::string spell_exactly(long double value) {
+  const auto rounded = static_cast<double>(value);
+  return rounded == value ? spell(rounded) : fmt::format("{}", static_cast<std::int64_t>(value));
 }
 
 std::string suggest(std::string_view typed, std::span<const std::string> words) {

@@ -77,12 +77,12 @@ std::string hint_for_unknown(const std::string& typed, const std::vector<KeyInfo
 
 }  // namespace
 
-Type<double> number(Numbers allowed) {
+Type<double> number(Numbers allowed, const std::string& expected) {
   const bool positive = allowed == Numbers::positive;
   return {number_form(positive ? R"("type": "number", "exclusiveMinimum": 0)" : R"("type": "number")"),
           [=](const Node& node) {
-            const double value = read_number(node, "a number");
-            if (std::isnan(value)) node.fail_to_be("a number");
+            const double value = read_number(node, expected);
+            if (std::isnan(value)) node.fail_to_be(expected);
             if (std::isinf(value) && allowed != Numbers::unbounded) node.fail_to_be("finite");
             if (positive && value <= 0) node.fail_to_be("positive");
             return value + 0.0;  // -0 becomes 0, so that a value has one spelling.
@@ -99,6 +99,13 @@ Type<std::int64_t> count(std::int64_t least, std::int64_t most) {
             if (value > most) node.fail_to_be(fmt::format("at most {}", most));
             return static_cast<std::int64_t>(value);
           }};
+}
+
+Type<long double> exact_number() {
+  return then(number(Numbers::unbounded), [](double rounded, const Node& node) -> long double {
+    if (const auto whole = to_number<std::int64_t>(node.text)) return *whole;
+    return rounded;
+  });
 }
 
 Type<Missing> fill_value() {

@@ -29,8 +29,11 @@ inline constexpr std::int64_t max_count = std::int64_t{1} << 53;
 
 enum class Numbers { finite, positive, unbounded };
 
-Type<double> number(Numbers allowed = Numbers::finite);
+/// `expected` completes "must be".
+Type<double> number(Numbers allowed = Numbers::finite, const std::string& expected = "a number");
 Type<std::int64_t> count(std::int64_t least, std::int64_t most = max_count);
+/// A number that may be infinite, and keeps every digit of a 64-bit integer.
+Type<long double> exact_number();
 Type<Missing> fill_value();
 Type<std::int64_t> byte_count();
 /// `expected` completes "must be".

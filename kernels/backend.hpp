@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kernels/jobs.hpp"
 
@@ -23,7 +24,7 @@ struct OutOfMemory : std::runtime_error {
 };
 
 /// "1.5 GiB".
-std::string bytes_in_words(std::size_t bytes);
+std::string bytes_in_words(double bytes);
 
 /// Aligned to `alignment` and not initialised. Freeing it waits for the jobs that use it.
 using Buffer = std::shared_ptr<std::byte>;
@@ -31,6 +32,12 @@ using Buffer = std::shared_ptr<std::byte>;
 enum class Placement {
   state,    ///< The back end's own memory.
   visible,  ///< Jobs write it, and the host reads it once an event says that they are done.
+};
+
+/// One bound on what a back end can still allocate.
+struct Headroom {
+  std::string pool;  ///< Processes on one node that name the same pool share it. Empty for this process's own.
+  std::size_t bytes = 0;
 };
 
 /// A point in the queue. Any thread may use it.
@@ -50,7 +57,7 @@ class Backend {
   [[nodiscard]] virtual std::string name() const = 0;
   /// The device's number, or nothing for the host.
   [[nodiscard]] virtual std::optional<int> device() const = 0;
-  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+  [[nodiscard]] virtual std::vector<Headroom> headroom() const = 0;
   /// How many of `values` one block or thread should reduce. If they form one row, they are `stride` bytes apart.
   [[nodiscard]] virtual std::int64_t tile_length(std::int64_t values, std::optional<std::int64_t> stride) const = 0;
 
@@ -68,7 +75,8 @@ class Backend {
   virtual EventPtr record() = 0;
 };
 
-std::unique_ptr<Backend> make_host_backend();
+/// Unless OMP_NUM_THREADS says how many threads to use, it takes that share of those that OpenMP offers.
+std::unique_ptr<Backend> make_host_backend(double share_of_cores = 1);
 
 // One translation unit defines the next three: CUDA's, the one for a build without it, or a test's.
 

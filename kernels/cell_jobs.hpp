@@ -63,7 +63,19 @@ FIELDFOLD_INLINE void apply(const Merge& job, std::int64_t i) {
   });
 }
 
+/// The a and b with which a constant + a cos + b sin fits a cell best. They are NaN if its samples cannot tell them.
+FIELDFOLD_INLINE std::array<double, 2> fit_harmonic(const State& state, int first, std::int64_t i, double weight) {
+  // Over whole periods the determinant is 1/4. Below this bound rounding decides its digits.
+  constexpr double singular = 1e-11;
+  const auto moment = [&](int index) { return plane(state, first + index)[i] / weight; };
+  const double xc = moment(0), xs = moment(1), cc = moment(2), ss = moment(3), cs = moment(4);
+  const double determinant = std::fma(cc, ss, -(cs * cs));
+  if (!(determinant > singular)) return {not_a_number, not_a_number};
+  return {std::fma(xc, ss, -(xs * cs)) / determinant, std::fma(xs, cc, -(xc * cs)) / determinant};
+}
+
 FIELDFOLD_INLINE double quantity(const Finish& job, std::int64_t i) {
+  if (!job.is_known) return not_a_number;
   const State& state = job.state;
   const double weight = decode_weight(weight_entry(state, i), job.weight);
   if (weight == 0) return job.quantity == Quantity::coverage ? 0.0 : not_a_number;
@@ -87,9 +99,11 @@ FIELDFOLD_INLINE double quantity(const Finish& job, std::int64_t i) {
     case Quantity::max:
       return visit_real(state.type, [&]<class T>(T) -> double { return maxima<T>(state)[i]; });
     case Quantity::amplitude:
-      return 2 * magnitude(a(), b()) / weight;
-    case Quantity::phase:
-      return angle(a(), -b());
+    case Quantity::phase: {
+      const auto [cosine, sine] = fit_harmonic(state, job.first, i, weight);
+      if (std::isnan(cosine)) return not_a_number;
+      return job.quantity == Quantity::amplitude ? magnitude(cosine, sine) : angle(cosine, -sine);
+    }
     case Quantity::standard_error:
       return std::sqrt((job.span != nullptr ? job.spread[i] / job.span[i] / weight : job.spread[i]) * job.scale);
     case Quantity::coverage:

@@ -102,8 +102,8 @@ enum class Quantity {
   kurtosis,   ///< (b / W) / (a / W)^2
   min,
   max,
-  amplitude,       ///< abs(2 (a - i b) / W)
-  phase,           ///< arg(a - i b)
+  amplitude,       ///< Of the least-squares fit to the five sums of a harmonic, from plane `first` on.
+  phase,           ///< Of the same fit.
   standard_error,  ///< sqrt(spread * scale), or sqrt(spread / span / W * scale)
   coverage,        ///< W over the nominal weight, at most 1
 };
@@ -118,6 +118,7 @@ struct Finish {
   const double* spread = nullptr;
   const double* span = nullptr;
   double scale = 0;
+  bool is_known = true;   ///< If not, every cell is NaN.
   double* out = nullptr;  ///< `count` values. May be visible.
 };
 
@@ -178,6 +179,7 @@ struct Select {
     Column column;
     Number low;  ///< Both bounds are included, and are values of the column's type. NaN lies in no range.
     Number high;
+    std::optional<Number> missing;  ///< This value lies in no range either.
   };
   std::int64_t count = 0;                 ///< May be zero.
   const std::uint64_t* length = nullptr;  ///< As in Stash.

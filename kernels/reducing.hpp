@@ -73,7 +73,7 @@ struct CombineTotals {
     a.volume += b.volume;
     a.integral += b.integral;
     a.square += b.square;
-    a.dropped += b.dropped;
+    a.excess += b.excess;
     note_fault(a, b.fault, b.fault_at);
     return a;
   }
@@ -117,7 +117,7 @@ struct Running {
   [[nodiscard]] FIELDFOLD_INLINE Totals totals(const Tile& tile) const {
     const Piece& piece = tile.part->piece;
     Totals totals = empty_totals<T>();
-    totals.dropped = tile.dropped;
+    totals.excess = tile.excess;
     if (!piece.owned || tile.count() == 0) return totals;
     totals.min = widen(min);
     totals.max = widen(max);
@@ -212,7 +212,7 @@ FIELDFOLD_INLINE void take_carefully(T x, const std::array<std::int64_t, 3>& at,
 template <class T, int Batch>
 FIELDFOLD_INLINE Totals stash_carefully(const Tile& tile, const Channel& channel, int lane, int lanes) {
   Totals totals = empty_totals<T>();
-  if (lane == 0) totals.dropped = tile.dropped;
+  if (lane == 0) totals.excess = tile.excess;
   const std::int32_t count = tile.count();
   if (lane >= count) return totals;
   const Piece piece = tile.part->piece;

@@ -123,7 +123,7 @@ constexpr auto visit_rule(Sums sums, Visitor&& visitor) {
     case Sums::tensor3:
       return visitor(Welford<3, 3, XX, YY, ZZ, XY, YZ, XZ>{});
     case Sums::harmonic:
-      return visitor(Welford<1, 3, XY, XZ>{});
+      return visitor(Welford<1, 3, XY, XZ, YY, ZZ, YZ>{});
   }
   return visitor(Welford<1, 1>{});
 }

@@ -33,7 +33,8 @@ struct Marks {
 
 template <class T>
 FIELDFOLD_INLINE bool is_within(T x, const Select::Range& range) {
-  return (x >= narrow<T>(range.low)) & (x <= narrow<T>(range.high));
+  const bool is_missing = range.missing && x == narrow<T>(*range.missing);
+  return (x >= narrow<T>(range.low)) & (x <= narrow<T>(range.high)) & !is_missing;
 }
 
 FIELDFOLD_INLINE Number read_column(const Column& column, std::int64_t i) {

@@ -17,7 +17,7 @@ enum class Sums {
   cross,     ///< x y; xy
   tensor2,   ///< x y; xx yy xy
   tensor3,   ///< x y z; xx yy zz xy yz xz
-  harmonic,  ///< x c s; xc xs, where the tape gives the cosine c and the sine s
+  harmonic,  ///< x c s; xc xs cc ss cs, where the tape gives the cosine c and the sine s
 };
 
 struct Rule {

@@ -15,17 +15,19 @@ constexpr std::int64_t tile_length(std::int64_t values, std::int64_t shortest, s
   return greater(shortest, round_up(divide_up(values, most), shortest));
 }
 
-/// How many of a list's `capacity` entries are in use, and by how many the device's counter overran it.
+/// How many of a list's `capacity` entries are in use, and how far the device's counter is beyond that capacity.
 struct ListLength {
   std::int64_t used;
-  std::int64_t dropped = 0;
+  std::int64_t excess = 0;
 
   FIELDFOLD_INLINE ListLength(std::int64_t capacity, const std::uint64_t* counter) : used(capacity) {
     if (counter == nullptr) return;
     const auto count = static_cast<std::int64_t>(lesser<std::uint64_t>(*counter, highest<std::int64_t>));
     used = lesser(count, capacity);
-    dropped = count - used;
+    excess = count - capacity;
   }
+
+  [[nodiscard]] FIELDFOLD_INLINE std::int64_t dropped() const { return greater<std::int64_t>(excess, 0); }
 };
 
 struct Tile {
@@ -33,7 +35,7 @@ struct Tile {
   std::int64_t first;        ///< The position of its first value among the piece's.
   std::int64_t data_offset;  ///< In bytes, from the piece's `data`.
   std::int64_t ring_offset;  ///< In values, from the start of a plane.
-  std::int64_t dropped;      ///< Only a list's first tile reports it.
+  std::int64_t excess;       ///< Only a list's first tile reports it.
   std::array<std::int32_t, 3> extent;
 
   [[nodiscard]] FIELDFOLD_INLINE std::int32_t count() const { return extent[0] * extent[1] * extent[2]; }
@@ -70,7 +72,7 @@ FIELDFOLD_INLINE Tile find_tile(const Work& work, std::int32_t index, const std:
           (at[0] * part.extent[1] + at[1]) * part.extent[2] + at[2],
           dot(at, part.stride),
           part.piece.offset + dot(at, part.ring_stride),
-          index == 0 ? list.dropped : 0,
+          index == 0 ? list.excess : 0,
           {clip(part.extent[0] - at[0], part.span[0]), clip(part.extent[1] - at[1], part.span[1]),
            clip(list.used - at[2], part.span[2])}};
 }
@@ -84,7 +86,7 @@ FIELDFOLD_INLINE Tile dense_tile(const Work& work, std::int32_t index, const std
           first,
           first * part.stride[2],
           part.piece.offset + first * part.ring_stride[2],
-          index == 0 ? list.dropped : 0,
+          index == 0 ? list.excess : 0,
           {1, 1, clip(list.used - first, part.span[2])}};
 }
 

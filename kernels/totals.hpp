@@ -10,9 +10,9 @@ namespace fieldfold::kernels {
 
 /// How much of Totals is wanted. Members beyond the level are unspecified.
 enum class Reduce {
-  check,  ///< `fault` and `fault_at`.
-  sum,    ///< Also count, sum, dropped, volume and integral.
-  light,  ///< Also min, max and square.
+  check,  ///< The fault and a fingerprint: count, sum, square, min and max, of pieces without `widths`.
+  sum,    ///< Also excess, volume and integral, of any pieces.
+  light,  ///< Also diagnostics of the extrema and the square.
   full,   ///< Also argmin and argmax.
 };
 
@@ -33,7 +33,7 @@ struct Totals {
   double volume;
   double integral;        ///< Of x over the volume.
   double square;          ///< Of x^2 over the volume.
-  std::int64_t dropped;   ///< By how much a counted list overran its array.
+  std::int64_t excess;    ///< The counter of a counted list, minus the length of its array.
   std::int64_t fault_at;  ///< The first bad value, owned or not, or `nowhere`.
   Fault fault;
 };

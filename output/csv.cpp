@@ -11,6 +11,13 @@ std::string_view last_line(std::string_view rows) {
   return rows.substr(rows.substr(0, rows.size() - 1).rfind('\n') + 1);
 }
 
+/// A spreadsheet would run such a cell, but takes it as text after an apostrophe. Apostrophes before the sign do not
+/// count, so that the one that we add can be told from the name's own.
+bool is_formula(std::string_view cell) {
+  const std::size_t first = cell.find_first_not_of("' \t\n");
+  return first != std::string_view::npos && std::string_view("=+-@").find(cell[first]) != std::string_view::npos;
+}
+
 std::optional<double> time_of(std::string_view line, const std::vector<std::string>& columns) {
   const std::size_t column = std::find(columns.begin(), columns.end(), "time") - columns.begin();
   const std::vector<std::string_view> cells = take_row(line);
@@ -23,8 +30,9 @@ std::optional<double> time_of(std::string_view line, const std::vector<std::stri
 std::string header(std::span<const std::string> columns) {
   std::string line;
   for (const std::string& column : columns) {
-    const bool quoted = column.find_first_of(",\"\r\n") != std::string::npos;
+    const bool quoted = column.find_first_of(",;\t\"\r\n") != std::string::npos;
     if (quoted) line += '"';
+    if (is_formula(column)) line += '\'';
     for (const char c : column) line.append(c == '"' ? 2 : 1, c);
     line += quoted ? "\"," : ",";
   }
@@ -55,6 +63,9 @@ Parts::Parts(std::string_view text) : columns(1) {
     } else if (!quoted && c == '\n') {
       header = text.substr(0, i + 1);
       rows = text.substr(i + 1, text.rfind('\n') - i);
+      for (std::string& column : columns) {
+        if (column.starts_with('\'') && is_formula(column)) column.erase(0, 1);
+      }
       return;
     } else if (quoted || c != '\r') {
       columns.back() += c;

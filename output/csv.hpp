@@ -10,7 +10,7 @@
 
 namespace fieldfold::output::csv {
 
-/// With its line end.
+/// With its line end. A name that a spreadsheet would take for a formula gets an apostrophe before it.
 std::string header(std::span<const std::string> columns);
 
 /// Removes the first line from `rows` and returns its cells.

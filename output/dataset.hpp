@@ -45,6 +45,7 @@ struct Stamp {
   std::int64_t samples = 0;
   bool cut_short = false;
   int bin = -1;
+  double phase_time = 0;  ///< Of a bin: where its samples lie within the period. The lists of results hold it.
 };
 
 struct Piece {

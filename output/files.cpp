@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -13,10 +13,22 @@
 namespace fieldfold::output {
 namespace {
 
+namespace fs = std::filesystem;
+
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : Path("."); }
 
 /// EINVAL is a file system that has nothing to flush.
 bool flushed(int descriptor) { return ::fsync(descriptor) == 0 || errno == EINVAL; }
+
+constexpr const char* lock_file = ".lock";
+
+/// Unlike flock, this reaches the server of a network file system. It belongs to the open file and not to the process,
+/// so it also keeps out a second averager of this one.
+bool set_lock(int descriptor, short type) {
+  struct flock whole {};
+  whole.l_type = type;
+  return ::fcntl(descriptor, F_OFD_SETLK, &whole) == 0;
+}
 
 }  // namespace
 
@@ -52,6 +64,26 @@ void write_file(const Path& path, std::string_view bytes, bool durable) {
   file.commit(durable);
 }
 
+std::vector<Path> files_in(const Path& folder) {
+  if (!fs::is_directory(folder)) return {};
+  return {fs::directory_iterator(folder), fs::directory_iterator()};
+}
+
+void move_into_place(const Path& from, const Path& to) {
+  fs::create_directories(to.parent_path());
+  fs::rename(from, to);
+}
+
+void remove_if_empty(const Path& folder) {
+  if (fs::is_directory(fs::symlink_status(folder)) && fs::is_empty(folder)) fs::remove(folder);
+}
+
+FileVersion version_of(const Path& path) noexcept {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  return {static_cast<std::int64_t>(status.st_ino), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
 void sync(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) fail("flush", path);
@@ -64,19 +96,17 @@ DirectoryLock::DirectoryLock(const Path& directory) : process_(::getpid()) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error) fail("create the output directory", directory, error.value());
-  descriptor_ = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor_ < 0) fail("open the output directory", directory);
+  // The file is never removed, or two runs could each lock another of that name.
+  descriptor_ = ::open((directory / lock_file).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) fail("write in the output directory", directory);
   try {
     // Any other failure is a file system without locks, which is no reason to refuse a run.
-    if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (!set_lock(descriptor_, F_WRLCK) && (errno == EAGAIN || errno == EACCES)) {
       throw Error(fmt::format("the output directory {} is in use by another run; give each its own output.directory",
                               directory.string()));
     }
-    const Path probe = directory / temporary_suffix;
-    const int file = ::open(probe.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (file < 0) fail("write in the output directory", directory);
-    ::close(file);
-    ::unlink(probe.c_str());
+    if (::faccessat(AT_FDCWD, directory.c_str(), W_OK, AT_EACCESS) != 0)
+      fail("write in the output directory", directory);
   } catch (...) {
     ::close(descriptor_);
     throw;
@@ -85,7 +115,7 @@ DirectoryLock::DirectoryLock(const Path& directory) : process_(::getpid()) {
 
 DirectoryLock::~DirectoryLock() {
   // Closing alone would leave the lock with any forked child that is still alive.
-  if (::getpid() == process_) ::flock(descriptor_, LOCK_UN);
+  if (::getpid() == process_) set_lock(descriptor_, F_UNLCK);
   ::close(descriptor_);
 }
 

@@ -1,14 +1,20 @@
 // Files that appear whole or not at all.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <stdexcept>
 #include <string_view>
+#include <vector>
 
 namespace fieldfold::output {
 
 using Path = std::filesystem::path;
+
+/// Within the output directory.
+inline constexpr const char* checkpoint_folder = "checkpoint";
 
 /// A file could not be read or written. The message names the path and the cause.
 struct Error : std::runtime_error {
@@ -39,6 +45,16 @@ class NewFile {
 };
 
 void write_file(const Path& path, std::string_view bytes, bool durable = false);
+
+/// Nothing for a folder that does not exist.
+std::vector<Path> files_in(const Path& folder);
+/// Renames, and creates the parent directories first.
+void move_into_place(const Path& from, const Path& to);
+void remove_if_empty(const Path& folder);
+
+/// Changes whenever the file is written anew. A missing file has zeros.
+using FileVersion = std::array<std::int64_t, 3>;
+FileVersion version_of(const Path& path) noexcept;
 
 /// Puts a file, or the names in a directory, on the disk.
 void sync(const Path& path);

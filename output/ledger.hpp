@@ -1,7 +1,8 @@
-// What summary.yaml tells the next run about the results that only close caused.
+// What summary.yaml tells the next run: how the last one ended, and which results only close caused.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "output/files.hpp"
@@ -9,6 +10,15 @@
 namespace fieldfold::output {
 
 inline constexpr std::string_view summary_file = "summary.yaml";
+
+struct LastRun {
+  double begin = 0;  ///< Of its first step, or of a gap before that.
+  double time = 0;   ///< A run that was killed may have come further.
+  bool has_closed = false;
+};
+
+/// Nothing if the summary is missing, or not ours.
+std::optional<LastRun> read_last_run(const Path& directory);
 
 struct ClosingResult {
   double time = 0;

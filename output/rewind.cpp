@@ -12,6 +12,7 @@
 #include "output/csv.hpp"
 #include "output/ledger.hpp"
 #include "output/posix.hpp"
+#include "output/previous.hpp"
 #include "output/pvd.hpp"
 #include "output/text.hpp"
 
@@ -39,20 +40,6 @@ struct Policy {
     return {keep, keep};
   }
 };
-
-std::vector<Path> files_in(const Path& folder) {
-  if (!fs::is_directory(folder)) return {};
-  return {fs::directory_iterator(folder), fs::directory_iterator()};
-}
-
-void move(const Path& from, const Path& to) {
-  fs::create_directories(to.parent_path());
-  fs::rename(from, to);
-}
-
-void remove_if_empty(const Path& folder) {
-  if (fs::is_directory(fs::symlink_status(folder)) && fs::is_empty(folder)) fs::remove(folder);
-}
 
 void remove_temporaries(const Path& folder) {
   for (const Path& file : files_in(folder)) {
@@ -89,14 +76,14 @@ void rewind_table(const Path& path, const Path& destination, const Policy& polic
   const MappedFile file(path);
   const csv::Parts table(file.text());
   const std::optional<double> last_time = table.last_time();
-  if (!last_time) return move(path, destination);  // Nothing to continue, and in the way.
+  if (!last_time) return move_into_place(path, destination);  // Nothing to continue, and in the way.
   const Cut cut = policy.cut(*last_time);
   const std::size_t discarded = table.until(cut.discard);
   const std::size_t kept = cut.keep == cut.discard ? discarded : table.until(cut.keep);
 
   if (discarded == 0 && !fs::exists(destination)) {
     OldFile(path).truncate(table.header.size() + table.rows.size());
-    return move(path, destination);
+    return move_into_place(path, destination);
   }
   if (discarded < table.rows.size()) {
     const MappedFile gathered_file(destination);
@@ -143,7 +130,7 @@ void list_what_left(const Path& staging, const std::string& name) {
 SeriesEnd rewind_results(const Path& directory, const Path& staging, const Policy& policy) {
   const std::string& name = policy.series.name;
   for (const Path& list : {pvd::history_file(directory, name), pvd::main_file(directory, name)}) {
-    if (!pvd::read(list, name)) move(list, staging / list.filename().replace_extension(".unrecognised.pvd"));
+    if (!pvd::read(list, name)) move_into_place(list, staging / list.filename().replace_extension(".unrecognised.pvd"));
   }
   const std::vector<Entry> entries = pvd::load(directory, name);
   const Cut cut = policy.cut(entries.empty() ? 0 : entries.back().time);
@@ -176,7 +163,7 @@ SeriesEnd rewind_results(const Path& directory, const Path& staging, const Polic
     if (discarded.contains(*number)) {
       fs::remove(file);
     } else {
-      move(file, staging / name / file.filename());
+      move_into_place(file, staging / name / file.filename());
     }
   }
   list_what_left(staging, name);
@@ -200,27 +187,17 @@ SeriesEnd rewind_series(const Path& directory, const Path& staging, const Policy
   return end;
 }
 
-/// Gives the staging folder the next free number, if anything is in it.
-Path publish(const Path& staging) {
-  remove_if_empty(staging);
-  if (!fs::exists(staging)) return {};
-  std::int64_t last = 0;
-  for (const Path& folder : files_in(staging.parent_path())) {
-    last = std::max<std::int64_t>(last, parse<int>(folder.filename().string()).value_or(0));
-  }
-  Path numbered = staging.parent_path() / std::to_string(last + 1);
-  fs::rename(staging, numbered);
-  return numbered;
-}
-
 }  // namespace
 
 Rewound rewind(const Path& directory, const Rewind& request) try {
-  const Path staging = directory / "previous" / "incomplete";
-  const Path checkpoint = directory / "checkpoint";
+  const Path staging = previous::staging(directory);
   for (const Path& folder : {directory, staging}) remove_temporaries(folder);
-  // The checkpoint goes first, so that no run can resume from it once its results have left.
-  if (request.afresh && !files_in(checkpoint).empty()) move(checkpoint, staging / "checkpoint");
+  // Checkpoints go first, so that no run can resume from one whose results have left.
+  if (request.afresh) {
+    previous::stage_all_checkpoints(directory);
+  } else {
+    previous::stage_checkpoints(directory, request.abandoned, request.damaged);
+  }
 
   Rewound rewound;
   const std::map<std::string, ClosingResult> closing = read_closing_results(directory);
@@ -233,9 +210,9 @@ Rewound rewind(const Path& directory, const Rewind& request) try {
   if (!request.afresh) {
     reopen_summary(directory);
   } else if (fs::exists(directory / summary_file)) {
-    move(directory / summary_file, staging / summary_file);
+    move_into_place(directory / summary_file, staging / summary_file);
   }
-  rewound.previous = publish(staging);
+  rewound.previous = previous::publish(directory);
   return rewound;
 } catch (const fs::filesystem_error& error) {
   fail("set aside earlier results at", error.path1().empty() ? directory : error.path1(), error.code().value());

@@ -22,6 +22,9 @@ struct Rewind {
   };
   std::vector<Series> series;
   bool afresh = false;  ///< The run does not resume, so `checkpoint/` and the summary leave too.
+  /// If it does resume, the checkpoints of these names leave: those after its own, the newest first, and unusable ones.
+  std::vector<std::string> abandoned;
+  std::vector<std::string> damaged;
 };
 
 /// How far a series has come.

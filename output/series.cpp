@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "output/pvd.hpp"
@@ -12,8 +13,13 @@ std::string result_stem(const std::string& name, std::int64_t number) { return f
 
 Series::Series(Path directory, std::string name) : directory_(std::move(directory)), name_(std::move(name)) {}
 
+std::vector<Path> Series::files() const {
+  return {pvd::main_file(directory_, name_), pvd::history_file(directory_, name_)};
+}
+
 void Series::add(const std::vector<Entry>& entries) {
-  if (entries.empty()) return;
+  if (entries.empty() || (end_ != 0 && entries.back().file == latest_)) return;
+  latest_ = entries.back().file;
   const std::size_t known_end = std::exchange(end_, 0);  // After a failure the files are read again.
   if (known_end != 0 && pvd::has_bins(entries) == has_history_) {
     const Path main = pvd::main_file(directory_, name_);
@@ -24,7 +30,10 @@ void Series::add(const std::vector<Entry>& entries) {
     }
   }
   std::vector<Entry> all = pvd::load(directory_, name_);
-  all.insert(all.end(), entries.begin(), entries.end());
+  for (const Entry& entry : entries) {
+    // A call that failed may have listed it.
+    if (std::ranges::count(all, entry.file, &Entry::file) == 0) all.push_back(entry);
+  }
   has_history_ = pvd::has_bins(all);
   end_ = pvd::store(directory_, name_, all);
 }

@@ -17,7 +17,7 @@ struct Entry {
   double time = 0;
   int part = 0;      ///< Fields on different meshes are parts of one result.
   int bin = -1;      ///< With phases.
-  double phase = 0;  ///< Where the middle of that bin lies within the period.
+  double phase = 0;  ///< Where the samples of that bin lie within the period.
   std::string file;  ///< Relative to the output directory.
 };
 
@@ -27,12 +27,15 @@ class Series {
  public:
   Series(Path directory, std::string name);
 
-  /// The entries of one result, whose files are complete.
+  /// Those that `add` may write. Any thread may ask.
+  [[nodiscard]] std::vector<Path> files() const;
+  /// The entries of one result, whose files are complete. Repeating the latest call lists nothing twice.
   void add(const std::vector<Entry>& entries);
 
  private:
   Path directory_;
   std::string name_;
+  std::string latest_;  ///< The last file of the latest call.
   bool has_history_ = false;
   std::size_t end_ = 0;  ///< Of the entries in the file that lists every result; 0 until that has been read.
 };

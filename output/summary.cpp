@@ -63,6 +63,7 @@ void describe(YAML::Emitter& out, const Summary::Selection& selection) {
 void put_section(YAML::Emitter& out, const char* key, const auto& items) {
   out << YAML::Key << key << YAML::Value << (items.empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
   for (const auto& item : items) {
+    if (needs_long_key(item.name)) out << YAML::LongKey;
     // A name such as `no` or `1e3` stays text.
     out << YAML::Key << YAML::DoubleQuoted << item.name << YAML::Value << YAML::BeginMap;
     describe(out, item);
@@ -81,11 +82,29 @@ void write_summary(const Path& directory, const Summary& summary) {
   put(out, "steps", number(summary.steps));
   put(out, "closed", summary.closed);
   put(out, "converged", summary.converged);
+  out << YAML::Key << "gaps" << YAML::Value << YAML::Flow << YAML::BeginSeq;
+  for (const auto& [begin, end] : summary.gaps) out << YAML::BeginSeq << number(begin) << number(end) << YAML::EndSeq;
+  out << YAML::EndSeq;
   put_section(out, "averages", summary.averages);
   put_section(out, "diagnostics", summary.diagnostics);
   put_section(out, "selections", summary.selections);
   out << YAML::EndMap;
   write_file(directory / summary_file, fmt::format("{}\n", out.c_str()));
+}
+
+std::optional<LastRun> read_last_run(const Path& directory) {
+  const MappedFile file(directory / summary_file);
+  try {
+    const YAML::Node summary = YAML::Load(std::string(file.text()));
+    const auto number = [](const YAML::Node& node) { return parse<double>(node.Scalar()).value(); };
+    LastRun run{number(summary["begin"]), number(summary["time"]), summary["closed"].as<bool>()};
+    for (const YAML::Node& gap : summary["gaps"]) run.begin = std::min(run.begin, number(gap[0]));
+    return run;
+  } catch (const YAML::Exception&) {
+    return std::nullopt;
+  } catch (const std::bad_optional_access&) {
+    return std::nullopt;
+  }
 }
 
 std::map<std::string, ClosingResult> read_closing_results(const Path& directory) {

@@ -1,6 +1,7 @@
 // summary.yaml.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -41,6 +42,7 @@ struct Summary {
   std::vector<Average> averages;
   std::vector<Diagnostic> diagnostics;
   std::vector<Selection> selections;
+  std::vector<std::array<double, 2>> gaps;  ///< The times that restarts have lost.
 };
 
 /// `rewind` learns from this file which results only close caused. So that no kill can leave such a result unrecorded,

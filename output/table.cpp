@@ -102,11 +102,11 @@ void Table::append(std::span<const Number> cells) {
       file.write(end, text);
       end += text.size();
     });
+    file.close();
   } catch (...) {
-    file.truncate(whole);
+    OldFile(path_).truncate(whole);
     throw;
   }
-  file.close();
 }
 
 }  // namespace fieldfold::output

@@ -1,4 +1,4 @@
-// Names and numbers in XML and CSV, whatever the host's locale.
+// Names and numbers in XML, YAML and CSV, whatever the host's locale.
 #pragma once
 
 #include <fmt/format.h>
@@ -24,6 +24,10 @@ inline std::string escape_xml(std::string_view text) {
   }
   return escaped;
 }
+
+/// YAML allows a plain key 1,024 characters, and escapes can make a name four times as long. Beyond 1,024 yaml-cpp
+/// chooses a long key itself, and asking for one as well makes all later keys long, which breaks flow maps.
+inline bool needs_long_key(std::string_view name) { return name.size() > 250 && name.size() <= 1024; }
 
 /// Empty unless all of the text is a number.
 template <class T>

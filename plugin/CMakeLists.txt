@@ -4,9 +4,10 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 add_library(fieldfold_core STATIC
   accumulator.cpp api.cpp array.cpp average.cpp averager.cpp batch_queue.cpp box.cpp budget.cpp checkpoints.cpp
   clock.cpp collapse.cpp columns.cpp devices.cpp engine.cpp error.cpp error_bars.cpp explain.cpp fields.cpp
-  grid.cpp handle.cpp layout.cpp loans.cpp manifest.cpp monitor.cpp outbox.cpp parts.cpp pieces.cpp plan.cpp
-  plane_files.cpp ranks.cpp reading.cpp restart.cpp result_files.cpp run.cpp schedule.cpp selection_files.cpp
-  selector.cpp snapshot.cpp source.cpp steady.cpp term.cpp timetable.cpp vocabulary.cpp)
+  fingerprint.cpp geometry.cpp grid.cpp handle.cpp layout.cpp loans.cpp manifest.cpp migration.cpp monitor.cpp node.cpp
+  outbox.cpp parts.cpp pieces.cpp plan.cpp plane_files.cpp ranks.cpp reading.cpp restart.cpp result_files.cpp
+  retention.cpp run.cpp sampler.cpp saved_state.cpp schedule.cpp selection_files.cpp selector.cpp snapshot.cpp
+  source.cpp start.cpp steady.cpp term.cpp timetable.cpp vocabulary.cpp)
 target_include_directories(fieldfold_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(api.cpp PROPERTIES COMPILE_DEFINITIONS FIELDFOLD_VERSION="${PROJECT_VERSION}")
 # The weights that the host works out must have the same bits on every machine.

@@ -5,9 +5,13 @@
 #include <numbers>
 
 #include "plugin/collapse.hpp"
+#include "plugin/sampler.hpp"
 
 namespace fieldfold::plugin {
 namespace {
+
+/// Of the weight. Other frequencies leak into a harmonic by at most this share of their amplitude.
+constexpr double most_aliased = 0.01;
 
 /// Whole turns go first, and the product's rounding error is put back, so that a late time costs no digits.
 double angle_of(double frequency, double time) {
@@ -27,6 +31,10 @@ void Tally::extend(const Tally& later) {
   last_step = later.last_step;
 }
 
+bool Tally::resolves(std::size_t harmonic) const {
+  return harmonic >= aliased.size() || aliased[harmonic] <= most_aliased * weight;
+}
+
 Accumulator::Accumulator(const Workshop& shop) : shop_(&shop) {
   const std::string purpose = fmt::format("the state of '{}'", shop.average.config->name);
   for (const TermShape& shape : shop.shapes) terms.emplace_back(shape, shop.devices.backend(shape.on_device), purpose);
@@ -36,6 +44,14 @@ void Accumulator::add(const Event& share, const Interval& interval, int slot) {
   if (tape_.size() == kernels::max_tape) fold();
   tape_.push_back({slot, interval.end, {.weight = share.weight, .fade = share.fade, .before = tally.weight}});
   tally.weight = tape_.back().sample.after();
+  tally.phase_time += (share.phase_time - tally.phase_time) * (share.weight / tally.weight);
+  for (double& weight : tally.aliased) weight *= share.fade;
+  const std::vector<double>& harmonics = shop_->average.config->harmonics;
+  for (std::size_t harmonic = 0; harmonic < harmonics.size(); ++harmonic) {
+    if (!aliases(harmonics[harmonic], share.spacing)) continue;
+    tally.aliased.resize(harmonics.size());
+    tally.aliased[harmonic] += share.weight;
+  }
   tally.extend({.begin = share.begin,
                 .end = share.end,
                 .samples = 1,
@@ -63,8 +79,8 @@ void Accumulator::fold_term(const TermPlan& plan, const Term& term) {
       sample.inputs[i] = shop_->sources[plan.inputs[i].source].plane(entry.slot, plan.inputs[i].component);
     }
     if (plan.weight) sample.weights = shop_->sources[*plan.weight].plane(entry.slot, 0);
-    if (plan.rule.sums == kernels::Sums::harmonic) {
-      const double angle = angle_of(plan.frequency, entry.time);
+    if (plan.harmonic) {
+      const double angle = angle_of(shop_->average.config->harmonics[*plan.harmonic], entry.time);
       sample.cosine = std::cos(angle);
       sample.sine = std::sin(angle);
     } else if (plan.inputs.size() == 1 && !plan.weight) {
@@ -89,6 +105,9 @@ void Accumulator::merge(Accumulator& later) {
         kernels::Merge{terms[term].state(), tally.weight, later.terms[term].state(), later.tally.weight});
   }
   tally.weight += later.tally.weight;
+  tally.phase_time += (later.tally.phase_time - tally.phase_time) * (later.tally.weight / tally.weight);
+  tally.aliased.resize(std::max(tally.aliased.size(), later.tally.aliased.size()));
+  std::ranges::transform(later.tally.aliased, tally.aliased, tally.aliased.begin(), std::plus());
   tally.extend(later.tally);
   is_pooled_ = false;
 }
@@ -110,6 +129,7 @@ void Accumulator::finish(const Output::Component& component, double* out) const 
                       .quantity = component.quantity,
                       .first = component.first,
                       .second = component.second,
+                      .is_known = !tally.empty(),
                       .out = out};
   if (component.quantity == kernels::Quantity::standard_error) {
     const int field = shop_->average.terms[component.term].bars[component.first].field;
@@ -117,8 +137,9 @@ void Accumulator::finish(const Output::Component& component, double* out) const 
     job.spread = planes.spread;
     job.span = planes.span;
     job.scale = planes.span != nullptr ? 1 : tally.batches.scale(tally.weight);
-    if (!tally.verdicts.trusts(field)) job.scale = std::nan("");
+    job.is_known = tally.verdicts.trusts(field);
   }
+  if (const auto& harmonic = shop_->average.terms[component.term].harmonic) job.is_known &= tally.resolves(*harmonic);
   term.backend().run(job);
 }
 

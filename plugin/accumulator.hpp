@@ -22,10 +22,14 @@ struct Tally {
   std::int64_t last_step = 0;
   Batches batches;
   Verdicts verdicts;
+  double phase_time = 0;        ///< The weighted mean of the samples' own.
+  std::vector<double> aliased;  ///< For each harmonic, the weight of samples too far apart for it. Empty without any.
 
   [[nodiscard]] bool empty() const { return samples == 0; }
   /// Covers `later` too. A step that both have a part of counts once.
   void extend(const Tally& later);
+  /// Whether enough of the samples are dense enough for that harmonic.
+  [[nodiscard]] bool resolves(std::size_t harmonic) const;
 
   void members(auto&& visit) {
     visit("weight", weight);
@@ -36,6 +40,8 @@ struct Tally {
     visit("last_step", last_step);
     visit("batches", batches);
     visit("verdicts", verdicts);
+    visit("phase_time", phase_time);
+    visit("aliased", aliased);
   }
 };
 

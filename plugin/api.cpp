@@ -150,7 +150,16 @@ fieldfold_status output_settings(fieldfold_averager* handle, fieldfold_output* o
 }
 
 fieldfold_status checkpoint(fieldfold_averager* handle) {
-  return with(handle, [](Handle& self) { self.averager().checkpoint(); });
+  return with(handle, [](Handle& self) { self.averager().checkpoint({}); });
+}
+
+fieldfold_status checkpoint_for(fieldfold_averager* handle, const char* const* paths, std::size_t count) {
+  return with(handle, [&](Handle& self) {
+    std::vector<output::Path> solver_files;
+    for (std::size_t i = 0; i < count; ++i)
+      solver_files.emplace_back(&required((&required(paths, "`paths`"))[i], "a path"));
+    self.averager().checkpoint(solver_files);
+  });
 }
 
 // A forked child often closes and frees what it has inherited on its way out. That must leave its parent's files alone.
@@ -188,7 +197,8 @@ constexpr fieldfold_api table{.size = sizeof(fieldfold_api),
                               .output = output_settings,
                               .checkpoint = checkpoint,
                               .close = close,
-                              .destroy = destroy};
+                              .destroy = destroy,
+                              .checkpoint_for = checkpoint_for};
 
 }  // namespace
 }  // namespace fieldfold::plugin

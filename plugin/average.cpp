@@ -20,6 +20,7 @@ bool Average::apply(const Event& event, const Interval& interval, int slot) {
     case Event::Kind::add:
       frame(frames.live)[event.bin].add(event, interval, slot);
       frames.is_unwritten = true;
+      watch_harmonics(frame(frames.live)[event.bin].tally);
       return false;
     case Event::Kind::end_batch:
       batches_.end_batch(frame(frames.live)[event.bin], interval.count);
@@ -35,15 +36,50 @@ bool Average::apply(const Event& event, const Interval& interval, int slot) {
 
 bool Average::take_unwritten() { return !config().window && std::exchange(frames.is_unwritten, false); }
 
-bool Average::close() {
-  if (!config().window || !frames.is_unwritten) return take_unwritten();
-  double time = std::numeric_limits<double>::lowest();
+void Average::cut_short() {
+  batches_.take_all();
+  fold();
+  double end = std::numeric_limits<double>::lowest();
   for (const Accumulator& bin : frame(frames.live)) {
-    if (!bin.tally.empty()) time = std::max(time, bin.tally.end);
+    if (!bin.tally.empty()) end = std::max(end, bin.tally.end);
   }
-  end_window(time);
-  is_cut_short_ = true;
-  return true;
+  // The shown frame must keep the finished window, so the panes are gathered in the oldest.
+  const std::int64_t oldest = panes_ == 1 ? frames.live : (frames.live + 1) % panes_;
+  for (int age = 1; age < panes_; ++age) {
+    for (int bin = 0; bin < bins_; ++bin) frame(oldest)[bin].merge(frame((oldest + age) % panes_)[bin]);
+  }
+  unfinished_ = {oldest, end};
+}
+
+void Average::return_to_finished() {
+  if (!std::ranges::all_of(frame(frames.shown), &Tally::empty, &Accumulator::tally)) unfinished_.reset();
+}
+
+void Average::watch_harmonics(const Tally& tally) {
+  for (std::size_t harmonic = 0; harmonic < tally.aliased.size() && !has_warned_of_harmonics_; ++harmonic) {
+    if (tally.resolves(harmonic)) continue;
+    has_warned_of_harmonics_ = true;
+    warning_ = fmt::format(
+        "by time {} the steps have grown so that the harmonic {} of '{}' is beyond half the rate of "
+        "the samples, so it is NaN",
+        tally.end, config().harmonics[harmonic], config().name);
+  }
+}
+
+void Average::watch_bins() {
+  for (int bin = 0; bin < bins_ && plan().sample > 1 && !has_warned_of_bins_; ++bin) {
+    if (!shown(bin).tally.empty() || !stamp(bin)) continue;
+    has_warned_of_bins_ = true;
+    warning_ = fmt::format("with a `sample` every {} steps none has fallen in the phase bin {} of '{}', so it is NaN",
+                           plan().sample, bin, config().name);
+  }
+}
+
+bool Average::may_skip_bins(const output::Stamp& whole, std::int64_t steps) const {
+  if (plan().sample == 1 || !config().phase) return false;
+  const auto [period, unit] = config().phase->period;
+  const double span = unit == input::Unit::time ? whole.end - whole.begin : static_cast<double>(steps + plan().sample);
+  return span >= period * (1 - edge_tolerance);
 }
 
 void Average::end_window(double time) {
@@ -62,6 +98,13 @@ void Average::end_window(double time) {
   for (Accumulator& bin : frame(frames.live)) bin.clear();
   frames.window_end = time;
   frames.is_unwritten = false;
+  watch_bins();
+}
+
+void Average::clear() {
+  frames = {.shown = plan().frame_count() - 1};
+  lacks_variance = false;
+  for (Accumulator& each : accumulators) each.clear();
 }
 
 void Average::fold() {
@@ -70,7 +113,8 @@ void Average::fold() {
 
 void Average::show() {
   batches_.take_all();
-  for (Accumulator& bin : frame(frames.shown)) bin.show();
+  for (Accumulator& bin : frame(shown_frame())) bin.show();
+  watch_bins();
 }
 
 bool Average::is_shown() const { return std::ranges::all_of(std::span(&shown(0), bins_), &Accumulator::is_shown); }
@@ -80,14 +124,24 @@ std::optional<output::Stamp> Average::stamp(std::optional<int> bin) const {
   for (const Accumulator& each : std::span(&shown(0), bins_)) {
     if (!each.tally.empty()) tallies.push_back(&each.tally);
   }
-  if (tallies.empty() || (bin && shown(*bin).tally.empty())) return std::nullopt;
+  if (tallies.empty()) return std::nullopt;
   const Tally& first = **std::ranges::min_element(tallies, {}, &Tally::begin);
   const Tally& last = **std::ranges::max_element(tallies, {}, &Tally::end);
-  output::Stamp stamp{first.begin, config().window ? frames.window_end : last.end, 0, is_cut_short_};
-  for (const Tally* tally : tallies) stamp.samples += tally->samples;
-  // A step that lies in several bins is one sample.
-  stamp.samples = bin ? shown(*bin).tally.samples : std::min(stamp.samples, last.last_step - first.first_step + 1);
-  if (bin && config().phase) stamp.bin = *bin;
+  const std::int64_t steps = last.last_step - first.first_step + 1;
+  output::Stamp stamp{first.begin, config().window ? frames.window_end : last.end, 0, unfinished_.has_value()};
+  if (unfinished_) stamp.end = unfinished_->end;
+  if (!bin) {
+    for (const Tally* tally : tallies) stamp.samples += tally->samples;
+    stamp.samples = std::min(stamp.samples, steps);  // A step that lies in several bins is one sample.
+    return stamp;
+  }
+  const Tally& own = shown(*bin).tally;
+  if (own.empty() && !may_skip_bins(stamp, steps)) return std::nullopt;
+  stamp.samples = own.samples;
+  if (const auto& phase = config().phase) {
+    stamp.bin = *bin;
+    stamp.phase_time = own.empty() ? (*bin + 0.5) * phase->period.value / phase->bins : own.phase_time;
+  }
   return stamp;
 }
 

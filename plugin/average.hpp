@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "output/dataset.hpp"
@@ -34,29 +36,49 @@ class Average {
   [[nodiscard]] const input::Average& config() const { return *shop_->average.config; }
   [[nodiscard]] const std::vector<TermShape>& shapes() const { return shop_->shapes; }
 
-  // These three say whether there is a result to write.
+  // These two say whether there is a result to write.
   bool apply(const Event& event, const Interval& interval, int slot);
   /// For an average without repeating windows.
   bool take_unwritten();
-  bool close();
+
+  /// Makes the unfinished window the result. That spends the panes of a sliding one, so no checkpoint may follow.
+  void cut_short();
+  /// Makes the latest finished window the result again, if there is one.
+  void return_to_finished();
+  /// What the user should know of a result that the samples cannot give. Each is told once.
+  std::string take_warning() { return std::exchange(warning_, {}); }
 
   void fold();
+  /// Forgets all samples.
+  void clear();
   /// Takes the verdicts on the batches of its error bars, up to that step. Collective.
   void judge(std::int64_t last_step) { batches_.take(last_step); }
 
   /// Readies the result for reading. Collective unless `is_shown`.
   void show();
   [[nodiscard]] bool is_shown() const;
-  [[nodiscard]] const Accumulator& shown(int bin) const { return accumulators[frames.shown * bins_ + bin]; }
-  /// Of the result or one of its bins; nothing without samples.
+  [[nodiscard]] const Accumulator& shown(int bin) const { return accumulators[shown_frame() * bins_ + bin]; }
+  /// Of the result or one of its bins. Nothing without samples, but for a bin that `sample` has left empty.
   [[nodiscard]] std::optional<output::Stamp> stamp(std::optional<int> bin = {}) const;
   /// By the batches up to that step.
   [[nodiscard]] bool has_converged(std::int64_t last_step) const;
 
   Frames frames;
   std::vector<Accumulator> accumulators;  ///< Frame after frame.
+  /// Error bars were added at a restart, so the second moment lacks the samples before that and gives no statistic.
+  bool lacks_variance = false;
 
  private:
+  struct Unfinished {
+    std::int64_t frame;
+    double end;
+  };
+
+  [[nodiscard]] std::int64_t shown_frame() const { return unfinished_ ? unfinished_->frame : frames.shown; }
+  /// Whether the result spans a period, so that only `sample` can have left a bin of it empty.
+  [[nodiscard]] bool may_skip_bins(const output::Stamp& whole, std::int64_t steps) const;
+  void watch_harmonics(const Tally& tally);
+  void watch_bins();
   std::span<Accumulator> frame(std::int64_t index) { return std::span(accumulators).subspan(index * bins_, bins_); }
   void end_window(double time);
 
@@ -64,7 +86,10 @@ class Average {
   BatchQueue batches_;
   int bins_;
   int panes_;
-  bool is_cut_short_ = false;
+  std::optional<Unfinished> unfinished_;
+  std::string warning_;
+  bool has_warned_of_harmonics_ = false;
+  bool has_warned_of_bins_ = false;
 };
 
 }  // namespace fieldfold::plugin

@@ -6,6 +6,7 @@
 
 #include "input/input.hpp"
 #include "plugin/explain.hpp"
+#include "plugin/node.hpp"
 #include "plugin/reading.hpp"
 #include "plugin/sized.hpp"
 #include "plugin/vocabulary.hpp"
@@ -15,7 +16,10 @@ namespace {
 
 Context make_context(const fieldfold_options& options) {
   const fieldfold_ranks ranks = options.ranks != nullptr ? copy_in(options.ranks, "`ranks`") : fieldfold_ranks{};
-  return {.ranks = Ranks(ranks), .log = Log(options, ranks.rank == 0)};
+  if (options.steps < FIELDFOLD_LIVE || options.steps > FIELDFOLD_SAVED_CONTINUED) {
+    refuse("`steps` has the unknown value {}", options.steps);
+  }
+  return {.ranks = Ranks(ranks), .log = Log(options, ranks.rank == 0), .steps = options.steps};
 }
 
 /// The root's, so that all ranks do the same.
@@ -63,11 +67,12 @@ Averager::Averager(const fieldfold_options& options) : context_(make_context(opt
   try {
     context_.ranks.together([&] {
       context_.config = read_config(options, context_.ranks);
+      context_.devices.share_cores(share_of_cores(context_.ranks));
       if (!config().output.enabled) return;
       const output::Path base = options.base_directory != nullptr ? options.base_directory : "";
       directory_ = context_.ranks.broadcast(std::filesystem::absolute(base / config().output.directory).string());
       if (options.dry_run != 0) return;
-      context_.outbox = std::make_unique<Outbox>(directory_, config().output, context_.ranks, context_.problems);
+      context_.outbox = std::make_unique<Outbox>(directory_, config(), context_.ranks, context_.problems);
     });
   } catch (const Error& error) {
     // No averager is left that only closes, so the status may tell the cause.
@@ -81,10 +86,10 @@ Averager::Averager(const fieldfold_options& options) : context_(make_context(opt
   };
 }
 
-Averager::~Averager() { context_.outbox.reset(); }  // Its jobs refer to the run.
+Averager::~Averager() { context_.outbox.reset(); }  // Its jobs refer to the back ends.
 
 bool Averager::is_tied_to_process() const {
-  return context_.outbox || context_.devices.has_device() || !context_.ranks.alone();
+  return (context_.outbox && !is_finished_) || context_.devices.has_device() || !context_.ranks.alone();
 }
 
 void Averager::require_sound() const {
@@ -98,6 +103,9 @@ void Averager::require_open() const {
   if (is_in_callback_) refuse("`on_result` may only read results");
   if (is_closed_) refuse("the averager is closed");
   require_sound();
+  if (context_.outbox && !context_.outbox->loss().empty()) {
+    fail(FIELDFOLD_ERROR_FILE, "the averager only closes now, after this failure: {}", context_.outbox->loss());
+  }
 }
 
 void Averager::name_call(Call call, const Clock& clock) {
@@ -105,10 +113,10 @@ void Averager::name_call(Call call, const Clock& clock) {
 }
 
 template <class Work>
-void Averager::together(Call call, Work work) {
+void Averager::together(Call call, Work work, Devices::Stream stream) {
   name_call(call, timetable_.clock);
   context_.ranks.together([&] {
-    const Devices::Scope scope(context_.devices, std::nullopt);
+    const Devices::Scope scope(context_.devices, stream);
     work();
   });
 }
@@ -131,9 +139,10 @@ bool Averager::needs(const fieldfold_step& step, const std::string& field) {
   check_clock(step);
   if (!run_ || (step.flags & FIELDFOLD_STEP_MOVED) != 0) return std::ranges::count(field_names(config()), field) > 0;
   const int index = run_->engine.plan().fields.find(field);
+  if (restart_.is_replaying()) return index >= 0 && restart_.is_decisive(step);
   trial_ = timetable_;
   trial_.advance(config(), step, agenda_);
-  return index >= 0 && run_->engine.needs(agenda_, index);
+  return index >= 0 && (agenda_.repeats || run_->engine.needs(agenda_, index));
 }
 
 void Averager::lend(fieldfold_array& array, void* stream) {
@@ -148,48 +157,77 @@ void Averager::lend(fieldfold_array& array, void* stream) {
   context_.loans.lend(array, declared != declarations_.end() ? declared->second.components : 1,
                       context_.devices.backend(array.memory == FIELDFOLD_CUDA),
                       field >= 0 ? run_->engine.loan_count(field) : slot_count(Path::lent, 1));
-  if (run_) run_->engine.release(static_cast<const std::byte*>(array.data));
+  if (run_ && run_->engine.refers_to(static_cast<const std::byte*>(array.data))) run_->engine.flush();
 }
 
 void Averager::step(const fieldfold_step& step) {
   require_open();
   check_clock(step);
-  if (run_) {
+  bool is_new = true;
+  if (!run_) {
+    is_new = begin(step);
+  } else if ((step.flags & FIELDFOLD_STEP_MOVED) != 0) {
+    move_boxes(step);
+  }
+  if (restart_.is_replaying()) is_new = follow_replay(step);
+
+  bool is_taken = false;
+  if (is_new) {
     trial_ = timetable_;
     trial_.advance(config(), step, agenda_);
-    if ((step.flags & FIELDFOLD_STEP_MOVED) != 0) move_boxes(step);
-  } else {
-    begin(step);
+    is_taken = agenda_.interval.has_value();
+    if (is_taken) {
+      take(step);
+    } else if (agenda_.repeats) {
+      check_repeat(step);
+    } else {
+      std::swap(timetable_, trial_);
+    }
   }
-  if (agenda_.interval) {
-    take(step);
-  } else {
-    std::swap(timetable_, trial_);
-  }
-  context_.devices.count_step(agenda_.interval.has_value());
+  context_.devices.count_step(is_taken);
   context_.problems.raise();
 }
 
-void Averager::begin(const fieldfold_step& step) {
-  if (!timetable_.clock.is_set) together(Call::step, [&] { start_ = decide_start(context_, step); });
-  trial_ = timetable_.clock.is_set ? timetable_ : start_.timetable;
-  trial_.advance(config(), step, agenda_);
-  // A step that the checkpoint already has still shows the fields, so that the saved results can be read.
-  if (!agenda_.interval && !(start_.resumed && (!has_dt(step) || step.dt > 0))) return;
+bool Averager::begin(const fieldfold_step& step) {
+  Arrival arrival{step, !timetable_.clock.is_set};
+  Clock clock = timetable_.clock;
+  if (const std::optional<Interval> interval = clock.advance(step)) {
+    arrival.step.dt = interval->length;
+    arrival.step.flags &= ~std::uint64_t{FIELDFOLD_STEP_NO_DT};
+  }
+  std::optional<Timetable> before;
+  if (clock.last.count > 0 || (arrival.is_first_call && !has_dt(step))) {
+    together(Call::step, [&] { before = restart_.decide(arrival, timetable_); });
+  }
+  if (!before) {
+    timetable_.clock = clock;
+    return false;
+  }
 
+  // All that refuses the step comes before any file is touched.
+  trial_ = *before;
+  if (!restart_.has_the_step()) trial_.advance(config(), step, agenda_);
+  restart_.check_sampling(trial_.clock.last);
+
+  // A step that the checkpoint already has still shows the fields, so that the saved results can be read.
   std::unique_ptr<Run> run;
-  name_call(Call::step, timetable_.clock);
-  context_.ranks.together([&] {
-    const Devices::Scope scope(context_.devices, step.stream);
+  const auto build = [&] {
     Fields fields = declared_fields(config(), grid_, declarations_);
     survey_arrays(fields, config(), declarations_, step, context_.devices, context_.ranks);
     run = std::make_unique<Run>(context_, std::move(fields), step);
-    carry_out(start_, agenda_.interval, context_, *run);
-  });
+    run->engine.allocate_rings();
+    restart_.carry_out(*run, trial_.clock);
+  };
+  together(Call::step, build, step.stream);
   run_ = std::move(run);
-  last_checkpoint_ = std::exchange(start_.resumed, std::nullopt);
-  timetable_ = timetable_.clock.is_set ? timetable_ : start_.timetable;
+  timetable_ = std::move(*before);
+  timer_ = CheckpointTimer(config().checkpoint, run_->engine.budget().state);
+  began_ = std::chrono::steady_clock::now();
+  announce();
+  return !restart_.has_the_step();
+}
 
+void Averager::announce() const {
   for (const std::string& line : explain_config(config(), context_.outbox ? directory_ : "")) context_.log.info(line);
   const bool on_device = std::ranges::any_of(run_->engine.plan().fields.list, &Field::on_device);
   context_.log.info(
@@ -198,11 +236,21 @@ void Averager::begin(const fieldfold_step& step) {
                   explain_budget(run_->engine.budget())));
 }
 
+bool Averager::follow_replay(const fieldfold_step& step) {
+  bool is_new = false;
+  if (restart_.is_decisive(step)) {
+    together(
+        Call::step, [&] { is_new = restart_.follow(step, *run_, timetable_); }, step.stream);
+  } else {
+    restart_.pass_over(step);
+  }
+  return is_new;
+}
+
 void Averager::move_boxes(const fieldfold_step& step) {
-  std::unique_ptr<Run> run;
-  name_call(Call::step, timetable_.clock);
-  context_.ranks.together([&] {
-    const Devices::Scope scope(context_.devices, step.stream);
+  // A step that the clock refuses must change nothing.
+  if (!restart_.is_replaying()) Timetable(timetable_).advance(config(), step, agenda_);
+  const auto move = [&] {
     const Fields& old = run_->engine.plan().fields;
     Fields fields = declared_fields(config(), old.grid, declarations_);
     survey_arrays(fields, config(), declarations_, step, context_.devices, context_.ranks);
@@ -212,18 +260,52 @@ void Averager::move_boxes(const fieldfold_step& step) {
       refuse("{} has changed its type from {} to {}", now.name, name_of(old.list[i].type), name_of(now.type));
     }
     run_->drain(timetable_);
-    run = std::make_unique<Run>(context_, std::move(fields), step);
+    run_->shrink();
+    auto run = std::make_unique<Run>(context_, std::move(fields), step, run_->engine.budget().state);
     run->inherit(*run_);
-  });
-  run_ = std::move(run);
-  trial_ = timetable_;  // Draining may have decided a steady start.
-  trial_.advance(config(), step, agenda_);
+    run_ = std::move(run);
+    run_->engine.allocate_rings();
+  };
+  together(Call::step, move, step.stream);
+}
+
+void Averager::check_repeat(const fieldfold_step& step) {
+  std::string difference;
+  const auto compare = [&] {
+    run_->settle(timetable_);
+    Fingerprints latest = context_.ranks.broadcast(run_->fingerprints());
+    std::erase_if(latest, [&](const Fingerprint& print) {
+      return print.step != timetable_.clock.last.count || print.mark.time != timetable_.clock.latest.time;
+    });
+    difference = run_->find_difference(step, latest);
+  };
+  together(Call::step, compare, step.stream);
+  is_settled_ = true;
+  if (difference.empty()) return;
+  refuse(
+      "time {} has come again, but {} differs. Call `step` only for steps that the solver has accepted. If its clock "
+      "is too coarse to tell the steps apart, give their dt and their numbers",
+      step.time, difference);
+}
+
+void Averager::check_loans(const fieldfold_step& step) {
+  const std::optional<fieldfold_array> reused = context_.loans.find_reused(step);
+  if (!reused) return;
+  const std::string mistake =
+      fmt::format("{} is in a lent buffer that an earlier step has had: call `lend` for each step", reused->name);
+  // The solver has overwritten a sample that is not in the averages yet, and nothing can bring that back.
+  if (context_.ranks.alone() && run_->engine.refers_to(static_cast<const std::byte*>(reused->data))) {
+    breakdown_ = mistake;
+    refuse("{}. That step's values were still needed, so the averager only closes now", mistake);
+  }
+  refuse("{}", mistake);
 }
 
 void Averager::take(const fieldfold_step& step) {
   Ranks& ranks = context_.ranks;
   std::optional<Devices::Scope> scope;
   ranks.attempt([&] {
+    check_loans(step);
     scope.emplace(context_.devices, step.stream);
     run_->load(step, agenda_);
   });
@@ -232,11 +314,13 @@ void Averager::take(const fieldfold_step& step) {
   std::swap(timetable_, trial_);
   is_settled_ = false;
   name_call(Call::step, timetable_.clock);
-  const bool is_numbered = step.number != 0 || (step.flags & FIELDFOLD_STEP_NUMBERED) != 0;
+  const Row row{*agenda_.interval, is_numbered(step) ? step.number : agenda_.interval->count, timetable_.clock.latest};
   try {
     ranks.attempt([&] {
-      run_->step({*agenda_.interval, is_numbered ? step.number : agenda_.interval->count}, agenda_, timetable_);
+      context_.loans.take_back(step);
+      run_->step(row, agenda_, timetable_);
       if (agenda_.checkpoints) save();
+      if (agenda_.exchanges && context_.outbox) save_by_the_clock();
     });
   } catch (const std::exception& error) {
     breakdown_ = error.what();
@@ -308,36 +392,78 @@ std::string Averager::explain(kernels::Type type) const {
   return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
-void Averager::save() {
+bool Averager::save(bool is_automatic, std::span<const output::Path> kept_for) {
   run_->drain(timetable_);
   is_settled_ = true;
-  if (!context_.outbox || !config().checkpoint.enabled) return;
-  if (last_checkpoint_ && last_checkpoint_->manifest.clock.last.count == timetable_.clock.last.count) return;
-  if (auto written = write_checkpoint(context_, *run_, timetable_, last_checkpoint_))
-    last_checkpoint_ = std::move(written);
+  if (!context_.outbox || !config().checkpoint.enabled) return true;
+  // A run that resumed from it would never write those results.
+  const std::string failure = context_.outbox->has_all_results()
+                                  ? checkpoints_.write(*run_, timetable_, is_automatic, kept_for)
+                                  : "a result before it is missing";
+  if (failure.empty()) return true;
+  const std::string text = "the checkpoint was not written: " + failure;
+  if (is_automatic) {
+    context_.log.warn(text);
+  } else {
+    context_.problems.add(FIELDFOLD_ERROR_FILE, text);
+  }
+  return false;
 }
 
-void Averager::checkpoint() {
+double Averager::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
+}
+
+void Averager::save_by_the_clock() {
+  const double began = seconds();
+  if (!timer_.is_running() || !context_.ranks.broadcast(timer_.is_due(began))) return;
+  save(timer_.is_automatic());
+  timer_.note(began, seconds());
+}
+
+void Averager::checkpoint(std::span<const output::Path> kept_for) {
   require_open();
-  if (run_) together(Call::checkpoint, [&] { save(); });
+  timer_.yield_to_solver();
+  if (run_ && !restart_.is_replaying()) together(Call::checkpoint, [&] { save(false, kept_for); });
   context_.problems.raise();
+}
+
+bool Averager::finish() {
+  if (restart_.is_replaying()) {
+    context_.log.warn("this run has ended within its replay: nothing is written, and the results are the saved run's");
+    run_->show_all();
+    return true;
+  }
+  if (context_.outbox && context_.outbox->is_released()) {
+    context_.outbox->reclaim();
+    context_.ranks.agree();
+  }
+  // Once a result is lost no checkpoint will ever be written, so nothing waits for one.
+  if (!is_saved_for_good_) is_saved_for_good_ = save() || !context_.outbox->loss().empty();
+  return run_->close(timetable_.clock, is_saved_for_good_) && is_saved_for_good_;
 }
 
 void Averager::close() {
   if (is_in_callback_) refuse("`on_result` may only read results");
-  if (std::exchange(is_closed_, true)) return;
+  if (is_finished_) return;
+  if (std::exchange(is_closed_, true)) require_sound();  // Only a failure to write can be mended by closing again.
+  // The directory is given up even if files are left to write, since the solver may never close again.
+  const auto release = [&] {
+    if (context_.outbox) context_.outbox->release();
+  };
   try {
     if (run_ && !context_.ranks.stopped() && breakdown_.empty()) {
-      together(Call::close, [&] {
-        save();
-        run_->close(timetable_);
-      });
+      together(Call::close, [&] { is_finished_ = finish(); });
+    } else {
+      if (run_) context_.log.warn("closing after a failure: the steps since the last checkpoint are not saved");
+      is_finished_ = true;
     }
-  } catch (...) {
-    context_.outbox.reset();
+  } catch (const std::exception& error) {
+    breakdown_ = error.what();
+    release();
     throw;
   }
-  context_.outbox.reset();
+  release();
   context_.problems.raise();
 }
 

@@ -1,6 +1,7 @@
 // What a handle stands for. It decides what is allowed when, and keeps the ranks together; the run does the work.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include "fieldfold/fieldfold.h"
 #include "plugin/context.hpp"
 #include "plugin/restart.hpp"
+#include "plugin/retention.hpp"
 #include "plugin/run.hpp"
 
 namespace fieldfold::plugin {
@@ -38,10 +40,12 @@ class Averager {
   void read(const fieldfold_result& result, const fieldfold_array& into, void* stream);
   const Monitor& diagnostics();
   Selector& selection(const std::string& name);
-  bool has_converged() { return run_ && run_->has_converged(timetable_.clock); }
+  /// Never during a replay, whose checkpoint may turn out not to be this run's.
+  bool has_converged() { return run_ && !restart_.is_replaying() && run_->has_converged(timetable_.clock); }
   [[nodiscard]] std::string explain(kernels::Type type) const;
 
-  void checkpoint();
+  /// `kept_for` are the solver's own files of this step.
+  void checkpoint(std::span<const output::Path> kept_for);
   void close();
 
  private:
@@ -52,23 +56,35 @@ class Averager {
   void name_call(Call call, const Clock& clock);
   /// Runs collective work on the run.
   template <class Work>
-  void together(Call call, Work work);
+  void together(Call call, Work work, Devices::Stream stream = std::nullopt);
 
-  /// Until the run exists.
-  void begin(const fieldfold_step& step);
+  // These two return whether the step is a new one, or else has been dealt with.
+  bool begin(const fieldfold_step& step);
+  bool follow_replay(const fieldfold_step& step);
+  void announce() const;
   void move_boxes(const fieldfold_step& step);
+  void check_repeat(const fieldfold_step& step);
+  void check_loans(const fieldfold_step& step);
   void take(const fieldfold_step& step);
   void settle();
   Average& shown_average(const fieldfold_result& request);
-  void save();
+  /// Returns whether the state is safe, or is not to be saved.
+  bool save(bool is_automatic = false, std::span<const output::Path> kept_for = {});
+  void save_by_the_clock();
+  /// Since the first step.
+  [[nodiscard]] double seconds() const;
+  /// Returns whether nothing is left to write.
+  bool finish();
 
   Context context_;
   output::Path directory_;
   Grid grid_;
   Declarations declarations_;
 
-  Start start_;
-  std::optional<Checkpoint> last_checkpoint_;
+  Checkpoints checkpoints_{context_};
+  Restart restart_{context_, checkpoints_};
+  CheckpointTimer timer_;
+  std::chrono::steady_clock::time_point began_;
   Timetable timetable_;
   Timetable trial_;
   Agenda agenda_;
@@ -77,6 +93,8 @@ class Averager {
   bool is_settled_ = true;
   bool is_in_callback_ = false;
   bool is_closed_ = false;
+  bool is_finished_ = false;  ///< Closing again would write nothing.
+  bool is_saved_for_good_ = false;
   std::string breakdown_;  ///< Why the state can no longer be trusted.
 };
 

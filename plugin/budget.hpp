@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
 #include <span>
 
 #include "input/config.hpp"
@@ -17,17 +18,33 @@ enum class Path {
   lent,     ///< The host writes the ring itself.
 };
 
+/// In host memory, then on the device. They are reals, since a state that is refused may be of any size.
+using Bytes = std::array<double, 2>;
+
 struct Budget {
   int depth = 1;
-  std::size_t state = 0;
-  std::size_t ring = 0;
+  double state = 0;
+  double ring = 0;
+  double snapshot = 0;  ///< The largest result, as it waits for the writer.
+  double scratch = 0;   ///< The most that writing a file, and reading or saving the state, take beside that.
+
+  [[nodiscard]] double peak() const { return state + ring + snapshot + scratch; }
+};
+
+/// What a plan has to fit into.
+struct Allowance {
+  Bytes free{std::numeric_limits<double>::infinity(), std::numeric_limits<double>::infinity()};
+  bool writes_results = true;
+  double old_state = 0;  ///< When boxes move, the state of the old ones is held until the new one has its values.
+  int deepest = input::max_depth;  ///< Of a ring whose depth the YAML leaves open.
 };
 
 int slot_count(Path path, int depth);
 std::size_t slot_bytes(const Plan& plan, int source);
+Bytes state_bytes(const Plan& plan);
 
-/// `free` is the memory that the host, then the device, has left.
+/// Refuses a plan that does not fit.
 Budget make_budget(const input::Config& config, const Plan& plan, std::span<const Path> paths,
-                   const std::array<std::size_t, 2>& free);
+                   const Allowance& allowance);
 
 }  // namespace fieldfold::plugin

@@ -3,9 +3,14 @@
 #include <algorithm>
 #include <fstream>
 #include <iterator>
+#include <map>
+#include <random>
 
-#include "input/input.hpp"
+#include "output/previous.hpp"
+#include "output/text.hpp"
 #include "plugin/plane_files.hpp"
+#include "plugin/retention.hpp"
+#include "plugin/saved_state.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -13,20 +18,44 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* manifest_name = "manifest.yaml";
-constexpr const char* unfinished_name = "unfinished";
+constexpr std::string_view staging_prefix = "unfinished";
 
-fs::path home(const Context& context) { return context.outbox->directory() / "checkpoint"; }
-
-/// Of the committed checkpoints, the newest first.
-std::vector<std::string> list_names(const fs::path& directory) {
-  std::vector<std::string> names;
-  if (!fs::is_directory(directory)) return names;
-  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
-    const std::string name = entry.path().filename();
-    if (name.size() <= 15 && name.find_first_not_of("0123456789") == std::string::npos) names.push_back(name);
+/// The committed checkpoints in a folder, by their numbers.
+std::map<std::int64_t, fs::path> list_committed(const fs::path& folder) {
+  constexpr std::size_t most_digits = 15;
+  std::map<std::int64_t, fs::path> committed;
+  for (const fs::path& path : output::files_in(folder)) {
+    const std::string name = path.filename();
+    const auto number = output::parse<std::uint64_t>(name);
+    if (number && name.size() <= most_digits) committed[static_cast<std::int64_t>(*number)] = path;
   }
-  std::ranges::sort(names, std::greater(), [](const std::string& name) { return std::stoll(name); });
-  return names;
+  return committed;
+}
+
+std::string read_manifest(const fs::path& checkpoint) {
+  std::ifstream file(checkpoint / manifest_name, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void note_damage(Catalogue& catalogue, const fs::path& path, std::string_view what) {
+  catalogue.damaged.push_back(path.filename());
+  catalogue.damage += fmt::format("the checkpoint {} is damaged: {}; ", path.string(), what);
+}
+
+void list_headings(const fs::path& folder, Catalogue& catalogue) {
+  for (const auto& [number, path] : list_committed(folder)) {
+    try {
+      catalogue.kept.push_back({parse_heading(read_manifest(path), path), path});
+    } catch (const Damaged& damage) {
+      note_damage(catalogue, path, damage.what());
+    }
+  }
+}
+
+std::vector<Listing> sound_headings(const std::vector<fs::path>& folders) {
+  Catalogue all;
+  for (const fs::path& folder : folders) list_headings(folder, all);
+  return all.kept;
 }
 
 /// Why `work` could not use the disk on some rank, or nothing.
@@ -50,25 +79,20 @@ void verify_share(const Checkpoint& checkpoint, const Ranks& ranks) {
   }
 }
 
-Manifest describe(const Context& context, Run& run, const Timetable& timetable) {
-  Manifest manifest{timetable.clock, timetable.unsampled, run.monitor.histories};
-  for (const Selector& selector : run.selectors) manifest.selections.push_back(selector.counts);
-  for (const Average& average : run.engine.averages()) {
-    const std::size_t index = manifest.averages.size();
-    SavedAverage saved{average.config().name,
-                       settings_of(context.config, average.config()),
-                       shapes_of(run.engine.plan(), average.plan()),
-                       has_error_bars(average.config()),
-                       timetable.schedules[index],
-                       run.monitor.detectors[index],
-                       average.frames,
-                       run.files.empty() ? timetable.clock.time : run.files[index].written.time};
-    for (const Accumulator& accumulator : average.accumulators) saved.tallies.push_back(accumulator.tally);
-    for (const TermShape& shape : average.shapes())
-      saved.terms.push_back({shape.name, shape.layout_name, shape.plane_names()});
-    manifest.averages.push_back(std::move(saved));
+/// A node's view of a shared disk can be stale, and then its files have gone elsewhere.
+void check_arrival(const Checkpoint& checkpoint) {
+  for (std::size_t average = 0; average < checkpoint.manifest.averages.size(); ++average) {
+    const std::vector<SavedFile>& files = checkpoint.manifest.averages[average].files;
+    for (std::size_t rank = 0; rank < files.size(); ++rank) {
+      const fs::path path = plane_file(checkpoint.path, average, rank);
+      std::error_code missing;
+      if (fs::file_size(path, missing) == files[rank].bytes) continue;
+      throw output::Error(
+          fmt::format("the first rank does not find all of {}, which rank {} has written; all ranks "
+                      "must see the same output directory",
+                      path.string(), rank));
+    }
   }
-  return manifest;
 }
 
 /// What the YAML no longer names stays, for a later run that names it again.
@@ -91,60 +115,87 @@ void carry_over(const Checkpoint& last, Manifest& manifest, const fs::path& dire
   }
 }
 
-void commit(Checkpoint& checkpoint, const std::optional<Checkpoint>& last) {
-  const fs::path directory = checkpoint.path.parent_path();
-  if (last) carry_over(*last, checkpoint.manifest, checkpoint.path);
-  output::write_file(checkpoint.path / manifest_name, to_text(checkpoint.manifest), true);
-  const std::vector<std::string> older = list_names(directory);
-  const fs::path committed = directory / fmt::format("{:06}", older.empty() ? 1 : std::stoll(older[0]) + 1);
-  fs::rename(checkpoint.path, committed);
-  output::sync(directory);
-  output::sync(directory.parent_path());
-
-  // Each leaves by a rename too, so that a kill leaves nothing that looks like a damaged checkpoint.
-  for (const std::string& name : older) {
-    if (last && last->path == directory / name) continue;
-    fs::rename(directory / name, checkpoint.path);
-    fs::remove_all(checkpoint.path);
-  }
-  checkpoint.path = committed;
-}
-
 }  // namespace
 
-std::optional<Checkpoint> find_checkpoint(Context& context, const std::function<bool(const Manifest&)>& is_wanted) {
-  Ranks& ranks = context.ranks;
-  std::string damage;
-  for (const std::string& name :
-       ranks.broadcast(ranks.is_root() ? list_names(home(context)) : std::vector<std::string>())) {
-    Checkpoint checkpoint{home(context) / name};
-    std::string text;
-    if (ranks.is_root()) {
-      std::ifstream file(checkpoint.path / manifest_name, std::ios::binary);
-      text.assign(std::istreambuf_iterator<char>(file), {});
+void Checkpoints::survey() {
+  Catalogue found;
+  if (context_.ranks.is_root()) {
+    const fs::path& directory = context_.outbox->directory();
+    if (context_.config.checkpoint.resume != input::Resume::never || context_.steps != FIELDFOLD_LIVE) {
+      list_headings(home(), found);
+      found.abandoned = sound_headings(output::previous::abandoned_branches(directory));
+      found.replaced = sound_headings(output::previous::replaced_branches(directory));
     }
-    text = ranks.broadcast(std::move(text));
-    const std::string failure = failure_of<Damaged>(ranks, [&] {
-      checkpoint.manifest = parse_manifest(text, checkpoint.path);
-      if (is_wanted(checkpoint.manifest)) verify_share(checkpoint, ranks);
-    });
-    if (failure.empty()) {
-      if (!damage.empty())
-        context.log.warn(fmt::format("{}using the one before, {}", damage, checkpoint.path.string()));
-      return checkpoint;
+    const std::optional<output::LastRun> last_run = output::read_last_run(directory);
+    found.has_summary = last_run.has_value();
+    found.last_run = last_run.value_or(output::LastRun{});
+
+    // No name is used twice, since other nodes may remember what it stood for.
+    std::vector<fs::path> folders = output::previous::all_branches(directory);
+    folders.push_back(home());
+    for (const fs::path& folder : folders) {
+      for (const auto& [number, path] : list_committed(folder)) last_number_ = std::max(last_number_, number);
     }
-    damage += fmt::format("the checkpoint {} is damaged: {}; ", checkpoint.path.string(), failure);
   }
-  if (damage.empty()) return std::nullopt;
-  fail(FIELDFOLD_ERROR_CHECKPOINT, "{}there is none before it. To start afresh, set `checkpoint: {{resume: false}}`",
-       damage);
+  catalogue_ = context_.ranks.broadcast(std::move(found));
 }
 
-std::optional<Checkpoint> write_checkpoint(Context& context, Run& run, const Timetable& timetable,
-                                           const std::optional<Checkpoint>& last) {
-  Ranks& ranks = context.ranks;
-  Checkpoint checkpoint{home(context) / unfinished_name, describe(context, run, timetable)};
-  const fs::path unfinished = checkpoint.path;
+std::optional<Checkpoint> Checkpoints::read(std::size_t index) {
+  Ranks& ranks = context_.ranks;
+  Checkpoint checkpoint{catalogue_.kept[index].path};
+  const std::string text = ranks.broadcast(ranks.is_root() ? read_manifest(checkpoint.path) : "");
+  const std::string failure = failure_of<Damaged>(ranks, [&] {
+    checkpoint.manifest = parse_manifest(text, checkpoint.path);
+    verify_share(checkpoint, ranks);
+  });
+  if (failure.empty()) return checkpoint;
+  note_damage(catalogue_, checkpoint.path, failure);
+  catalogue_.kept.erase(catalogue_.kept.begin() + static_cast<std::ptrdiff_t>(index));
+  return std::nullopt;
+}
+
+void Checkpoints::list_departures(const std::optional<Checkpoint>& resumed, output::Rewind& request) const {
+  request.afresh = !resumed;
+  request.damaged = catalogue_.damaged;
+  for (auto each = catalogue_.kept.rbegin(); resumed && each->path != resumed->path; ++each) {
+    request.abandoned.push_back(fs::path(each->path).filename());
+  }
+}
+
+void Checkpoints::branch_from(std::optional<Checkpoint> resumed) {
+  last_ = std::move(resumed);
+  resumed_ = last_ ? last_->path.string() : "";
+  while (!catalogue_.kept.empty() && catalogue_.kept.back().path != resumed_) catalogue_.kept.pop_back();
+}
+
+std::string Checkpoints::write(Run& run, const Timetable& timetable, bool is_automatic,
+                               std::span<const output::Path> kept_for) {
+  const Clock& clock = timetable.clock;
+  Heading heading{clock, context_.steps == FIELDFOLD_LIVE ? Heading::live : Heading::saved, is_automatic};
+  for (const fs::path& path : kept_for) {
+    const fs::path directory = context_.outbox->directory().lexically_normal();
+    heading.kept_for.push_back(fs::absolute(path).lexically_normal().lexically_proximate(directory));
+  }
+  if (last_ && last_->manifest.clock.last.count == clock.last.count && last_->manifest.clock.time == clock.time) {
+    return failure_of<std::runtime_error>(context_.ranks, [&] {
+      if (context_.ranks.is_root()) amend(heading);
+    });
+  }
+  Manifest manifest = describe(context_.config, run, timetable);
+  static_cast<Heading&>(manifest) = std::move(heading);
+  return write_new(run, std::move(manifest));
+}
+
+/// A client of a network file system remembers what a name stood for, even after another node has renamed that.
+fs::path Checkpoints::new_staging_path() const {
+  std::random_device dice;
+  return home() / fmt::format("{}-{:08x}{:08x}", staging_prefix, dice(), dice());
+}
+
+std::string Checkpoints::write_new(Run& run, Manifest manifest) {
+  Ranks& ranks = context_.ranks;
+  const fs::path staging = ranks.broadcast(ranks.is_root() ? new_staging_path().string() : "");
+  Checkpoint checkpoint{staging, std::move(manifest)};
   std::string failure;
   const auto stage = [&](bool is_mine, const auto& work) {
     if (!failure.empty()) return;
@@ -154,13 +205,17 @@ std::optional<Checkpoint> write_checkpoint(Context& context, Run& run, const Tim
   };
 
   stage(ranks.is_root(), [&] {
-    fs::remove_all(unfinished);
-    fs::create_directories(unfinished);
+    for (const fs::path& path : output::files_in(home())) {
+      std::error_code ignored;  // What a killed run left is in nobody's way.
+      if (path.filename().string().starts_with(staging_prefix)) fs::remove_all(path, ignored);
+    }
+    fs::create_directories(staging);
   });
   std::vector<SavedFile> files;
   stage(true, [&] {
+    context_.outbox->flush();
     for (const Average& average : run.engine.averages()) {
-      files.push_back(save_planes(plane_file(unfinished, files.size(), ranks.rank()), average,
+      files.push_back(save_planes(plane_file(staging, files.size(), ranks.rank()), average,
                                   run.engine.plan().fields.grid, ranks.is_root()));
     }
   });
@@ -169,42 +224,60 @@ std::optional<Checkpoint> write_checkpoint(Context& context, Run& run, const Tim
     std::vector<SavedAverage>& averages = checkpoint.manifest.averages;
     for (std::size_t file = 0; file < files.size(); ++file)
       averages[file % averages.size()].files.push_back(std::move(files[file]));
-    commit(checkpoint, last);
+    commit(checkpoint);
   });
-  if (failure.empty()) return checkpoint;
-
-  std::error_code ignored;
-  if (ranks.is_root()) fs::remove_all(unfinished, ignored);
-  context.problems.add(FIELDFOLD_ERROR_FILE, "the checkpoint was not written: " + failure);
-  return std::nullopt;
+  if (!failure.empty()) {
+    std::error_code ignored;
+    if (ranks.is_root()) fs::remove_all(staging, ignored);
+    return failure;
+  }
+  last_ = std::move(checkpoint);
+  if (ranks.is_root()) prune();
+  return {};
 }
 
-Settings settings_of(const input::Config& config, const input::Average& average) {
-  Settings settings = input::settings(average);
-  input::Config alone;
-  alone.averages.push_back(average);
-  for (const std::string& field : field_names(alone)) {
-    if (const auto missing = config.missing.find(field); missing != config.missing.end()) {
-      settings["missing of " + field] =
-          std::visit([](auto value) { return fmt::format("{}", value); }, missing->second);
+void Checkpoints::commit(Checkpoint& checkpoint) {
+  check_arrival(checkpoint);
+  if (last_) carry_over(*last_, checkpoint.manifest, checkpoint.path);
+  output::write_file(checkpoint.path / manifest_name, to_text(checkpoint.manifest), true);
+  const fs::path committed = home() / fmt::format("{:06}", ++last_number_);
+  fs::rename(checkpoint.path, committed);
+  checkpoint.path = committed;
+  catalogue_.kept.push_back({checkpoint.manifest, committed});
+  output::sync(home());
+  output::sync(home().parent_path());
+}
+
+void Checkpoints::amend(const Heading& heading) {
+  Manifest amended = last_->manifest;
+  amended.is_automatic = amended.is_automatic && heading.is_automatic;
+  for (const std::string& path : heading.kept_for) {
+    if (std::ranges::count(amended.kept_for, path) == 0) amended.kept_for.push_back(path);
+  }
+  if (amended.is_automatic == last_->manifest.is_automatic && amended.kept_for == last_->manifest.kept_for) return;
+  output::write_file(last_->path / manifest_name, to_text(amended), true);
+  last_->manifest = std::move(amended);
+  catalogue_.kept.back() = {last_->manifest, last_->path};
+  prune();
+}
+
+void Checkpoints::prune() {
+  const auto exists = [&](const std::string& path) {
+    std::error_code unknown;
+    return fs::exists((context_.outbox->directory() / path).lexically_normal(), unknown) || unknown;
+  };
+  const std::vector<char> stays = choose_kept(catalogue_.kept, context_.config.checkpoint.keep, resumed_, exists);
+  std::vector<Listing> all = std::exchange(catalogue_.kept, {});
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    std::error_code error;
+    if (stays[i] == 0) {
+      // It leaves by a rename too, so that a kill leaves nothing that looks like a damaged checkpoint.
+      const fs::path leaving = new_staging_path();
+      fs::rename(all[i].path, leaving, error);
+      if (!error) fs::remove_all(leaving, error);
     }
+    if (stays[i] != 0 || fs::exists(all[i].path, error)) catalogue_.kept.push_back(std::move(all[i]));
   }
-  return settings;
-}
-
-Settings shapes_of(const Plan& plan, const AveragePlan& average) {
-  const Grid& grid = plan.fields.grid;
-  Settings shapes;
-  for (const int source : average.sources) {
-    const Field& field = plan.field_of(source);
-    const Box& region = plan.sources[source].layout.region;
-    shapes["shape of " + field.name] =
-        grid.is_list
-            ? fmt::format("{} x list", field.components)
-            : fmt::format("{} x {} to {} of {}", field.components, in_words(region.lo, grid.dimensions),
-                          in_words(region.hi, grid.dimensions), in_words(grid.box(field.on_nodes).hi, grid.dimensions));
-  }
-  return shapes;
 }
 
 }  // namespace fieldfold::plugin

@@ -1,9 +1,10 @@
-// The directory of checkpoints: finding the newest sound one, and committing a new one.
+// The directory of checkpoints: listing them, reading one, and committing a new one.
 #pragma once
 
-#include <functional>
 #include <optional>
+#include <span>
 
+#include "output/rewind.hpp"
 #include "plugin/context.hpp"
 #include "plugin/manifest.hpp"
 #include "plugin/run.hpp"
@@ -15,17 +16,40 @@ struct Checkpoint {
   Manifest manifest;
 };
 
-/// The newest checkpoint that is not damaged, if there are any. Its planes are verified only if `is_wanted` says so.
-/// Collective.
-std::optional<Checkpoint> find_checkpoint(Context& context, const std::function<bool(const Manifest&)>& is_wanted);
+/// `survey`, `read` and `write` are collective.
+class Checkpoints {
+ public:
+  explicit Checkpoints(Context& context) : context_(context) {}
 
-/// Writes the drained run's checkpoint, which also gets what only `last` has, and then keeps only those two. A failure
-/// becomes one of the context's problems. Only the root's result is complete. Collective.
-std::optional<Checkpoint> write_checkpoint(Context& context, Run& run, const Timetable& timetable,
-                                           const std::optional<Checkpoint>& last);
+  /// Lists them. Touches no file.
+  void survey();
+  [[nodiscard]] const Catalogue& catalogue() const { return catalogue_; }
+  /// One of those kept, with its planes verified. If it is damaged, the catalogue says so from now on.
+  std::optional<Checkpoint> read(std::size_t index);
 
-/// What must not change between the runs that share an average.
-Settings settings_of(const input::Config& config, const input::Average& average);
-Settings shapes_of(const Plan& plan, const AveragePlan& average);
+  /// Names those that must leave if a run goes on from that checkpoint, or from none.
+  void list_departures(const std::optional<Checkpoint>& resumed, output::Rewind& request) const;
+  /// Once they have left, makes it the past of all later ones.
+  void branch_from(std::optional<Checkpoint> resumed);
+
+  /// Writes the drained run's checkpoint, which also gets what only the one before has, and removes those that are no
+  /// longer kept. If there is one of this step, it only learns who has asked for it. Returns why it failed, or nothing.
+  std::string write(Run& run, const Timetable& timetable, bool is_automatic, std::span<const output::Path> kept_for);
+
+ private:
+  [[nodiscard]] output::Path home() const { return context_.outbox->directory() / output::checkpoint_folder; }
+  [[nodiscard]] output::Path new_staging_path() const;
+  std::string write_new(Run& run, Manifest manifest);
+  void commit(Checkpoint& checkpoint);
+  void amend(const Heading& heading);
+  void prune();
+
+  Context& context_;
+  // Once the run has begun, only the root's are complete.
+  Catalogue catalogue_;
+  std::optional<Checkpoint> last_;
+  std::string resumed_;
+  std::int64_t last_number_ = 0;
+};
 
 }  // namespace fieldfold::plugin

@@ -18,6 +18,7 @@ struct Context {
   Ranks ranks;
   Log log;
   input::Config config;
+  std::int32_t steps = FIELDFOLD_LIVE;  ///< As in fieldfold_options.
   Problems problems;
   Devices devices;
   Loans loans;

@@ -29,6 +29,9 @@ class Devices {
     Devices& devices_;
   };
 
+  /// Before any work.
+  void share_cores(double share) { host_ = kernels::make_host_backend(share); }
+
   [[nodiscard]] bool has_device() const { return device_ != nullptr; }
   [[nodiscard]] kernels::Backend& backend(bool on_device) const { return on_device ? *device_ : *host_; }
 

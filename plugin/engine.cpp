@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "plugin/node.hpp"
+
 namespace fieldfold::plugin {
 
-Engine::Engine(Context& context, Fields fields, const fieldfold_step& step)
+Engine::Engine(Context& context, Fields fields, const fieldfold_step& step, double old_state)
     : context_(context),
-      plan_(context.config, std::move(fields), context.ranks.rank()),
+      shared_plan_(std::make_shared<Plan>(context.config, std::move(fields), context.ranks.rank())),
+      plan_(*shared_plan_),
       needed_(plan_.fields.list.size(), 1) {
   Devices& devices = context.devices;
   reader_.read(plan_.fields, step, needed_, devices);
@@ -29,16 +32,40 @@ Engine::Engine(Context& context, Fields fields, const fieldfold_step& step)
     paths_.push_back(path);
   }
 
-  const std::array free{devices.backend(false).free_bytes(),
-                        devices.has_device() ? devices.backend(true).free_bytes() : 0};
-  budget_ = make_budget(context.config, plan_, paths_, free);
+  allowance_ = {.writes_results = context.outbox && !context.on_result, .old_state = old_state};
+  const Bytes state = state_bytes(plan_);
+  for (const bool on_device : {false, true}) {
+    std::vector<kernels::Headroom> pools;
+    if (!on_device || devices.has_device()) pools = devices.backend(on_device).headroom();
+    allowance_.free[on_device ? 1 : 0] = share_of_memory(pools, state[on_device ? 1 : 0], context.ranks);
+  }
+  budget_ = make_budget(context.config, plan_, paths_, allowance_);
+  context.ranks.agree();  // No rank fills a node with a state that another has refused.
   sources_.reserve(plan_.sources.size());
   for (int source = 0; source < std::ssize(plan_.sources); ++source) {
-    sources_.emplace_back(plan_, source, devices.backend(plan_.field_of(source).on_device), paths_[source],
-                          budget_.depth);
+    sources_.emplace_back(plan_, source, devices.backend(plan_.field_of(source).on_device), budget_.depth);
   }
   for (const AveragePlan& average : plan_.averages)
     averages_.emplace_back(plan_, average, sources_, devices, context.ranks);
+}
+
+void Engine::allocate_rings() {
+  try {
+    for (std::size_t source = 0; source < sources_.size(); ++source) {
+      if (!plan_.sources[source].is_folded || paths_[source] == Path::lent) continue;
+      sources_[source].resize_ring(slot_count(paths_[source], budget_.depth));
+    }
+  } catch (const kernels::OutOfMemory&) {
+    if (context_.config.depth || budget_.depth == 1) throw;
+    free_rings();
+    allowance_.deepest = budget_.depth / 2;
+    budget_ = make_budget(context_.config, plan_, paths_, allowance_);
+    allocate_rings();
+  }
+}
+
+void Engine::free_rings() {
+  for (Source& source : sources_) source.resize_ring(0);
 }
 
 bool Engine::folds(const Agenda& agenda, int source) const {
@@ -93,6 +120,15 @@ void Engine::flush() {
   held_ = 0;
 }
 
+void Engine::probe(const fieldfold_step& step, std::span<const char> fields) {
+  reader_.read(plan_.fields, step, fields, context_.devices);
+  for (std::size_t source = 0; source < sources_.size(); ++source) {
+    const int field = plan_.sources[source].field;
+    sources_[source].load(views()[field], {.is_read = fields[field] != 0});
+  }
+  for (Source& source : sources_) source.stash();
+}
+
 int Engine::loan_count(int field) const {
   for (std::size_t source = 0; source < paths_.size(); ++source) {
     const SourcePlan& planned = plan_.sources[source];
@@ -102,8 +138,8 @@ int Engine::loan_count(int field) const {
   return slot_count(Path::lent, 1);
 }
 
-void Engine::release(const std::byte* buffer) {
-  if (std::ranges::any_of(sources_, [&](const Source& source) { return source.refers_to(buffer, held_); })) flush();
+bool Engine::refers_to(const std::byte* buffer) const {
+  return std::ranges::any_of(sources_, [&](const Source& source) { return source.refers_to(buffer, held_); });
 }
 
 void Engine::inherit(Engine& old) {
@@ -112,6 +148,7 @@ void Engine::inherit(Engine& old) {
     Average& to = averages_[index];
     const Average& from = old.averages_[index];
     to.frames = from.frames;
+    to.lacks_variance = from.lacks_variance;
     for (std::size_t i = 0; i < to.accumulators.size(); ++i) to.accumulators[i].tally = from.accumulators[i].tally;
 
     for (std::size_t term = 0; term < to.shapes().size(); ++term) {

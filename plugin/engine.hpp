@@ -1,6 +1,7 @@
 // Stash now, fold later: the rings and the state for one set of boxes.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "plugin/average.hpp"
@@ -14,16 +15,22 @@ namespace fieldfold::plugin {
 
 class Engine {
  public:
-  /// `step` is the one that `fields` were surveyed from.
-  Engine(Context& context, Fields fields, const fieldfold_step& step);
+  /// `step` is the one that `fields` were surveyed from. It allocates the state. Collective.
+  Engine(Context& context, Fields fields, const fieldfold_step& step, double old_state);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] std::shared_ptr<const Plan> shared_plan() const { return shared_plan_; }
   [[nodiscard]] const Budget& budget() const { return budget_; }
   [[nodiscard]] const Views& views() const { return reader_.views(); }
   [[nodiscard]] std::span<Source> sources() { return sources_; }
   [[nodiscard]] std::span<Average> averages() { return averages_; }
+
+  /// A ring that there is no memory for after all gets a smaller depth, unless the YAML sets that.
+  void allocate_rings();
+  /// Frees the empty rings. A step would allocate them again.
+  void free_rings();
 
   [[nodiscard]] bool needs(const Agenda& agenda, int field) const;
   /// Checks the arrays and makes room. Changes no result.
@@ -34,10 +41,13 @@ class Engine {
   /// Folds all tapes, which empties the rings.
   void flush();
 
+  /// Reduces those fields of a step and keeps nothing of it. All steps before it have been folded and gathered.
+  void probe(const fieldfold_step& step, std::span<const char> fields);
+
   /// How many buffers the field's loans should go round.
   [[nodiscard]] int loan_count(int field) const;
-  /// Before the host overwrites a lent buffer.
-  void release(const std::byte* buffer);
+  /// Whether a step that is not folded yet lies in that lent buffer.
+  [[nodiscard]] bool refers_to(const std::byte* buffer) const;
 
   /// Takes over the state of an engine with other boxes. Collective.
   void inherit(Engine& old);
@@ -46,11 +56,13 @@ class Engine {
   [[nodiscard]] bool folds(const Agenda& agenda, int source) const;
 
   Context& context_;
-  Plan plan_;
+  std::shared_ptr<const Plan> shared_plan_;
+  const Plan& plan_;
   ArrayReader reader_;
   std::vector<char> needed_;
   std::vector<char> is_always_needed_;
   std::vector<Path> paths_;
+  Allowance allowance_;
   Budget budget_;
   std::vector<Source> sources_;
   std::vector<Average> averages_;

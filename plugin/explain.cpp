@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "input/input.hpp"
+#include "input/text.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -62,7 +62,8 @@ void add_time(std::vector<std::string>& clauses, const input::Average& average) 
 std::string explain_selection(const input::Selection& selection) {
   std::vector<std::string> clauses;
   for (const auto& range : selection.ranges)
-    clauses.push_back(fmt::format("{} < {} < {}", range.low, range.field, range.high));
+    clauses.push_back(
+        fmt::format("{} < {} < {}", input::spell_exactly(range.low), range.field, input::spell_exactly(range.high)));
   if (!selection.keep.empty()) clauses.push_back(fmt::format("keeping {}", fmt::join(selection.keep, ", ")));
   if (selection.limit) clauses.push_back(fmt::format("at most {} a step", *selection.limit));
   return fmt::format("selection '{}': {}", selection.name, fmt::join(clauses, "; "));
@@ -73,7 +74,10 @@ std::string explain_files(const input::Config& config, const output::Path& direc
   std::string text = "files go to " + directory.string();
   if (config.output.every) text += "; results every " + duration(*config.output.every);
   if (!config.checkpoint.enabled) return text + "; no checkpoints";
-  if (!config.checkpoint.every) return text + "; a checkpoint at close";
+  if (const auto& seconds = config.checkpoint.every_seconds) {
+    return text + fmt::format("; a checkpoint every {} seconds and at close", *seconds);
+  }
+  if (!config.checkpoint.every) return text + "; a checkpoint now and then, and at close";
   return text + fmt::format("; a checkpoint every {} and at close", duration(*config.checkpoint.every));
 }
 
@@ -104,9 +108,10 @@ std::vector<std::string> explain_config(const input::Config& config, const outpu
 }
 
 std::string explain_budget(const Budget& budget) {
-  return fmt::format("{} of memory: {} of state and {} for a ring of depth {}",
-                     kernels::bytes_in_words(budget.state + budget.ring), kernels::bytes_in_words(budget.state),
-                     kernels::bytes_in_words(budget.ring), budget.depth);
+  using kernels::bytes_in_words;
+  return fmt::format("{} of memory: {} of state and {} for a ring of depth {}; results on their way out make that {}",
+                     bytes_in_words(budget.state + budget.ring), bytes_in_words(budget.state),
+                     bytes_in_words(budget.ring), budget.depth, bytes_in_words(budget.peak()));
 }
 
 Budget estimate_budget(const input::Config& config, Fields fields, kernels::Type type) {
@@ -119,7 +124,7 @@ Budget estimate_budget(const input::Config& config, Fields fields, kernels::Type
                           field.ghosts == Index{} && !kernels::is_integer(type) && !config.missing.contains(field.name);
     paths.push_back(is_dense ? Path::dense : Path::stashed);
   }
-  return make_budget(config, plan, paths, {std::numeric_limits<std::size_t>::max(), 0});
+  return make_budget(config, plan, paths, {.writes_results = config.output.enabled});
 }
 
 }  // namespace fieldfold::plugin

@@ -20,6 +20,7 @@ List read_list(const fieldfold_grid& host) {
   if (list.count < 0) refuse("the list has {} cells", list.count);
   if (host.volumes != nullptr) list.volumes.assign(host.volumes, host.volumes + list.count);
   if (host.ids != nullptr) list.ids.assign(host.ids, host.ids + list.count);
+  if (host.centres != nullptr) list.centres.assign(host.centres, host.centres + 3 * list.count);
   for (std::size_t cell = 0; cell < list.volumes.size(); ++cell) {
     const double volume = list.volumes[cell];
     if (!std::isfinite(volume) || volume < 0) refuse("cell {} has the volume {}", cell, volume);
@@ -128,7 +129,7 @@ double Grid::volume(const Index& at, const Axes& on_nodes, const Axes& along) co
 }
 
 Grid read_grid(const fieldfold_grid& host) {
-  Grid grid;
+  Grid grid{.is_moving = host.is_moving != 0};
   grid.is_list = host.is_list != 0 || host.volumes != nullptr || host.ids != nullptr;
   if (grid.is_list) {
     grid.dimensions = 1;

@@ -24,14 +24,24 @@ struct Axis {
   [[nodiscard]] double position(std::int64_t index, bool on_nodes) const;
   /// The length that a value stands for: at a wall node, half a cell's.
   [[nodiscard]] double width(std::int64_t index, bool on_nodes) const;
+
+  void members(auto&& visit) {
+    visit("letter", letter);
+    visit("cells", cells);
+    visit("origin", origin);
+    visit("spacing", spacing);
+    visit("edges", edges);
+    visit("periodic", periodic);
+  }
 };
 
 /// A flat list of cells is a line along which the ranks' lists follow each other.
 struct List {
   std::int64_t first = 0;  ///< This rank's part of that line.
   std::int64_t count = 0;
-  std::vector<double> volumes;  ///< Either may be empty.
+  std::vector<double> volumes;  ///< Any of these may be empty.
   std::vector<std::int64_t> ids;
+  std::vector<float> centres;  ///< Three for each cell. They serve only to recognise it.
 
   /// What the user calls the cell at that place on the line.
   [[nodiscard]] std::int64_t id(std::int64_t index) const { return ids.empty() ? index : ids[index - first]; }
@@ -42,6 +52,7 @@ struct Grid {
   std::array<Axis, 3> axes{Axis{.letter = 0}, Axis{.letter = 1}, Axis{.letter = 2}};
   bool is_list = false;
   List list;
+  bool is_moving = false;
 
   /// All the values of a field.
   [[nodiscard]] Box box(const Axes& on_nodes) const;

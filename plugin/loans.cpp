@@ -1,9 +1,11 @@
 #include "plugin/loans.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "plugin/array.hpp"
 #include "plugin/error.hpp"
+#include "plugin/sized.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -45,20 +47,47 @@ bool same_shape(const fieldfold_array& a, const fieldfold_array& b) {
 void Loans::lend(fieldfold_array& array, int components, kernels::Backend& backend, int count) {
   const std::size_t bytes = lay_out(array, components);
   Pool& pool = pools_[array.name];
-  if (pool.buffers.empty()) pool.shape = array;
+  if (pool.loans.empty()) pool.shape = array;
   if (!same_shape(array, pool.shape)) refuse("{} was lent with another shape, type or memory before", array.name);
-  if (pool.next == pool.buffers.size() && std::ssize(pool.buffers) < count) {
-    pool.buffers.push_back(backend.allocate(bytes, kernels::Placement::state, fmt::format("lending {}", array.name)));
+  if (pool.next == pool.loans.size() && std::ssize(pool.loans) < count) {
+    pool.loans.push_back({backend.allocate(bytes, kernels::Placement::state, fmt::format("lending {}", array.name))});
   }
-  pool.next %= pool.buffers.size();
-  array.data = pool.buffers[pool.next++].get();
+  pool.next %= pool.loans.size();
+  Loan& loan = pool.loans[pool.next++];
+  loan.is_out = true;
+  array.data = loan.buffer.get();
   array.device = backend.device().value_or(0);
 }
 
 bool Loans::has_lent(const std::string& field, const std::byte* data) const {
   const auto pool = pools_.find(field);
   return pool != pools_.end() &&
-         std::ranges::any_of(pool->second.buffers, [&](const kernels::Buffer& buffer) { return buffer.get() == data; });
+         std::ranges::any_of(pool->second.loans, [&](const Loan& loan) { return loan.buffer.get() == data; });
+}
+
+template <class Visit>
+void Loans::for_each_loan(const fieldfold_step& step, Visit visit) {
+  if (pools_.empty() || step.arrays == nullptr) return;
+  for (const fieldfold_array* theirs : std::span(step.arrays, step.array_count)) {
+    const fieldfold_array array = copy_in(theirs, "an array");
+    const auto pool = pools_.find(std::string_view(array.name != nullptr ? array.name : ""));
+    if (pool == pools_.end()) continue;
+    for (Loan& loan : pool->second.loans) {
+      if (loan.buffer.get() == array.data) visit(array, loan);
+    }
+  }
+}
+
+std::optional<fieldfold_array> Loans::find_reused(const fieldfold_step& step) {
+  std::optional<fieldfold_array> reused;
+  for_each_loan(step, [&](const fieldfold_array& array, const Loan& loan) {
+    if (!loan.is_out) reused = array;
+  });
+  return reused;
+}
+
+void Loans::take_back(const fieldfold_step& step) {
+  for_each_loan(step, [](const fieldfold_array&, Loan& loan) { loan.is_out = false; });
 }
 
 }  // namespace fieldfold::plugin

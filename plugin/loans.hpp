@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,14 +17,26 @@ class Loans {
   /// Completes `array` with the next of the field's buffers, of which it keeps up to `count`.
   void lend(fieldfold_array& array, int components, kernels::Backend& backend, int count);
   [[nodiscard]] bool has_lent(const std::string& field, const std::byte* data) const;
+  /// An array of the step in a buffer that an earlier step has had, and that has not been lent again.
+  [[nodiscard]] std::optional<fieldfold_array> find_reused(const fieldfold_step& step);
+  /// Ends the loans of the step's arrays.
+  void take_back(const fieldfold_step& step);
 
  private:
+  struct Loan {
+    kernels::Buffer buffer;
+    bool is_out = false;
+  };
+  /// Calls `visit(array, loan)` for each of the step's arrays that lies in a buffer of ours.
+  template <class Visit>
+  void for_each_loan(const fieldfold_step& step, Visit visit);
+
   struct Pool {
     fieldfold_array shape{};
-    std::vector<kernels::Buffer> buffers;
+    std::vector<Loan> loans;
     std::size_t next = 0;
   };
-  std::map<std::string, Pool> pools_;
+  std::map<std::string, Pool, std::less<>> pools_;
 };
 
 }  // namespace fieldfold::plugin

@@ -8,6 +8,7 @@
 
 #include "output/text.hpp"
 #include "plugin/checksum.hpp"
+#include "plugin/migration.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -30,7 +31,10 @@ void emit(YAML::Emitter& out, T& value) {
     out << YAML::DoubleQuoted << value;
   } else if constexpr (std::is_same_v<T, Settings>) {
     out << YAML::BeginMap;
-    for (const auto& [key, text] : value) out << YAML::DoubleQuoted << key << YAML::DoubleQuoted << text;
+    for (const auto& [key, text] : value) {
+      if (output::needs_long_key(key)) out << YAML::LongKey;
+      out << YAML::DoubleQuoted << key << YAML::DoubleQuoted << text;
+    }
     out << YAML::EndMap;
   } else if constexpr (Record<T>) {
     if (std::is_trivially_copyable_v<T>) out << YAML::Flow;
@@ -49,8 +53,10 @@ void expect(bool holds, std::string_view what) {
   if (!holds) throw Damaged(fmt::format("its manifest has a bad '{}'", what));
 }
 
+/// A manifest of an older version lacks some keys, whose members stay as they are.
 template <class T>
-void read(const YAML::Node& node, std::string_view key, T& value) {
+void read(const YAML::Node& node, std::string_view key, T& value, bool is_older) {
+  if (is_older && !node.IsDefined()) return;
   expect(node.IsDefined(), key);
   if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::string>) {
     value = node.as<T>();
@@ -58,25 +64,26 @@ void read(const YAML::Node& node, std::string_view key, T& value) {
     const std::optional<T> number = output::parse<T>(node.Scalar());
     expect(number.has_value(), key);
     value = *number;
-    // Every signed integer is a count or an index.
-    if constexpr (std::is_same_v<T, std::int64_t>) expect(key == "exact_high" || (value >= -1 && value <= 0x1p62), key);
+    // All other signed integers are counts or indices.
+    [[maybe_unused]] const bool is_free = key == "exact_high" || key == "number";
+    if constexpr (std::is_same_v<T, std::int64_t>) expect(is_free || (value >= -1 && value <= 0x1p62), key);
   } else if constexpr (std::is_same_v<T, output::Number>) {
     if (const auto integer = output::parse<std::int64_t>(node.Scalar())) {
       value = *integer;
     } else {
-      read(node, key, value.template emplace<double>());
+      read(node, key, value.template emplace<double>(), is_older);
     }
   } else if constexpr (std::is_same_v<T, Settings>) {
     value = node.as<Settings>();
   } else if constexpr (Record<T>) {
     expect(node.IsMap(), key);
-    value.members([&](const char* name, auto& member) { read(node[name], name, member); });
+    value.members([&](const char* name, auto& member) { read(node[name], name, member, is_older); });
   } else {
     expect(node.IsSequence(), key);
     if constexpr (requires { value.resize(0); }) value.resize(node.size());
     expect(value.size() == node.size(), key);
     auto item = value.begin();
-    for (const YAML::Node& child : node) read(child, key, *item++);
+    for (const YAML::Node& child : node) read(child, key, *item++, is_older);
   }
 }
 
@@ -98,14 +105,25 @@ void check_file(const SavedAverage& average, const SavedFile& file) {
   expect(values * sizeof(double) == static_cast<double>(file.bytes), "bytes");
 }
 
+bool is_sound(const Interval& interval) {
+  return std::isfinite(interval.end - interval.begin) && interval.begin < interval.end && interval.length > 0 &&
+         std::isfinite(interval.length) && interval.count > 0;
+}
+
+void check(const Clock& clock) {
+  const auto is_known = [](const Mark& mark) { return std::isfinite(mark.time + mark.length) && mark.length >= 0; };
+  expect(clock.is_set && is_sound(clock.last) && std::isfinite(clock.time - clock.begin) && is_known(clock.origin) &&
+             is_known(clock.latest) && clock.stride > 0,
+         "clock");
+}
+
 void check(const Manifest& manifest) {
-  const auto is_sound = [](const Interval& interval) {
-    return std::isfinite(interval.end - interval.begin) && interval.begin < interval.end && interval.length > 0 &&
-           std::isfinite(interval.length) && interval.count > 0;
-  };
   const Clock& clock = manifest.clock;
-  expect(clock.is_set && is_sound(clock.last) && std::isfinite(clock.time - clock.begin), "clock");
-  expect(std::ranges::all_of(manifest.unsampled, is_sound), "unsampled");
+  check(clock);
+  for (const Axis& axis : manifest.geometry.axes) {
+    expect(axis.letter >= 0 && axis.letter < 3 && (axis.edges.empty() || std::ssize(axis.edges) == axis.cells + 1),
+           "axes");
+  }
   for (const SavedAverage& average : manifest.averages) {
     const Schedule& schedule = average.schedule;
     expect(std::isfinite(schedule.origin_time) && schedule.origin_step >= 0 &&
@@ -114,6 +132,27 @@ void check(const Manifest& manifest) {
            "schedule");
     for (const SavedFile& file : average.files) check_file(average, file);
   }
+}
+
+/// The manifest without its last line, and its version.
+std::pair<std::string, int> checked_body(const std::string& text, const std::string& path) {
+  int version = 0;
+  if (text.starts_with(version_key)) std::from_chars(&text[version_key.size()], text.data() + text.size(), version);
+  if (version > checkpoint_version) {
+    fail(FIELDFOLD_ERROR_CHECKPOINT,
+         "{} has the format version {}, from a newer fieldfold; this one reads up to version {}", path, version,
+         checkpoint_version);
+  }
+  std::string body = text.substr(0, text.rfind("\nchecksum: ") + 1);
+  if (version < 1 || text != body + last_line(body)) throw Damaged("its manifest does not match its checksum");
+  return {std::move(body), version};
+}
+
+template <class Read>
+void with_yaml(const std::string& text, Read read) try {
+  read(YAML::Load(text));
+} catch (const YAML::Exception& error) {
+  throw Damaged(fmt::format("its manifest cannot be read: {}", error.what()));
 }
 
 }  // namespace
@@ -142,23 +181,29 @@ std::string to_text(Manifest manifest) {
   return text + last_line(text);
 }
 
-Manifest parse_manifest(const std::string& text, const std::string& path) {
-  int version = 0;
-  if (text.starts_with(version_key)) std::from_chars(&text[version_key.size()], text.data() + text.size(), version);
-  if (version > checkpoint_version) {
-    fail(FIELDFOLD_ERROR_CHECKPOINT,
-         "{} has the format version {}, from a newer fieldfold; this one reads up to version {}", path, version,
-         checkpoint_version);
-  }
-  const std::string body = text.substr(0, text.rfind("\nchecksum: ") + 1);
-  if (version < 1 || text != body + last_line(body)) throw Damaged("its manifest does not match its checksum");
+Heading parse_heading(const std::string& text, const std::string& path) {
+  const auto [body, version] = checked_body(text, path);
+  const bool is_older = version < checkpoint_version;
+  Heading heading;
+  with_yaml(body.substr(0, body.find("\ndiagnostics:")),
+            [&](const YAML::Node& root) { read(root, "manifest", heading, is_older); });
+  if (is_older) migrate_clock(heading.clock);
+  check(heading.clock);
+  return heading;
+}
 
+Manifest parse_manifest(const std::string& text, const std::string& path) {
+  const auto [body, version] = checked_body(text, path);
+  const bool is_older = version < checkpoint_version;
   Manifest manifest;
-  try {
-    read(YAML::Load(body), "manifest", manifest);
-  } catch (const YAML::Exception& error) {
-    throw Damaged(fmt::format("its manifest cannot be read: {}", error.what()));
-  }
+  with_yaml(body, [&](const YAML::Node& root) {
+    read(root, "manifest", manifest, is_older);
+    if (!is_older) return;
+    std::vector<Interval> unsampled;
+    read(root["unsampled"], "unsampled", unsampled, false);
+    expect(std::ranges::all_of(unsampled, is_sound), "unsampled");
+    migrate_manifest(manifest, unsampled);
+  });
   check(manifest);
   return manifest;
 }

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "plugin/average.hpp"
+#include "plugin/geometry.hpp"
+#include "plugin/heading.hpp"
 #include "plugin/monitor.hpp"
 #include "plugin/selector.hpp"
 
 namespace fieldfold::plugin {
 
-inline constexpr int checkpoint_version = 1;
+inline constexpr int checkpoint_version = 2;
 
 /// A checkpoint that is not as it was written. An older one may take its place.
 struct Damaged : std::runtime_error {
@@ -73,6 +75,7 @@ struct SavedAverage {
   Settings settings;
   Settings shapes;  ///< Of each field.
   bool has_error_bars = false;
+  bool lacks_variance = false;
   Schedule schedule;
   SteadyDetector steady;
   Average::Frames frames;
@@ -86,6 +89,7 @@ struct SavedAverage {
     visit("settings", settings);
     visit("shapes", shapes);
     visit("has_error_bars", has_error_bars);
+    visit("lacks_variance", lacks_variance);
     visit("schedule", schedule);
     visit("steady", steady);
     visit("frames", frames);
@@ -96,26 +100,34 @@ struct SavedAverage {
   }
 };
 
-struct Manifest {
-  Clock clock;
-  std::vector<Interval> unsampled;
+struct Manifest : Heading {
   std::vector<History> diagnostics;
   std::vector<SelectionCounts> selections;
   std::vector<SavedAverage> averages;
+  std::int64_t sample = 0;  ///< Format 1 does not say.
+  Sampler sampler;
+  std::vector<std::array<double, 2>> gaps;
+  Fingerprints fingerprints;
+  Geometry geometry;
 
   [[nodiscard]] const SavedAverage* find(const std::string& average) const;
 
   void members(auto&& visit) {
-    visit("clock", clock);
-    visit("unsampled", unsampled);
+    Heading::members(visit);
     visit("diagnostics", diagnostics);
     visit("selections", selections);
     visit("averages", averages);
+    visit("sample", sample);
+    visit("sampler", sampler);
+    visit("gaps", gaps);
+    visit("fingerprints", fingerprints);
+    visit("geometry", geometry);
   }
 };
 
 std::string to_text(Manifest manifest);
-/// Throws Damaged or, for a newer version, an Error that names `path`.
+/// Both throw Damaged or, for a newer version, an Error that names `path`. An older version is migrated.
+Heading parse_heading(const std::string& text, const std::string& path);
 Manifest parse_manifest(const std::string& text, const std::string& path);
 
 }  // namespace fieldfold::plugin

@@ -29,6 +29,17 @@ void add_compensated(History& history, double value) {
   history.total = total;
 }
 
+/// Checkpoints find fingerprints by it, so it never changes.
+std::string channel_name(const Plan& plan, int source, int component) {
+  const Field& field = plan.field_of(source);
+  const Grid& grid = plan.fields.grid;
+  const Box& region = plan.sources[source].layout.region;
+  std::string name = field.components > 1 ? fmt::format("{}[{}]", field.name, component) : field.name;
+  if (region == grid.box(field.on_nodes)) return name;
+  return fmt::format("{} from {} to {}", name, in_words(region.lo, grid.dimensions),
+                     in_words(region.hi, grid.dimensions));
+}
+
 }  // namespace
 
 Monitor::Monitor(Context& context, const Plan& plan, std::span<Source> sources)
@@ -39,8 +50,11 @@ Monitor::Monitor(Context& context, const Plan& plan, std::span<Source> sources)
       columns_(plan_columns(context.config, plan)) {
   for (int source = 0; source < std::ssize(sources); ++source) {
     first_channel_.push_back(static_cast<int>(channels_.size()));
-    for (int component = 0; component < plan.field_of(source).components; ++component)
+    for (int component = 0; component < plan.field_of(source).components; ++component) {
       channels_.push_back({source, component});
+      fingerprints_.push_back(
+          {.name = channel_name(plan, source, component), .has_volumes = plan.sources[source].has_diagnostics()});
+    }
   }
   std::vector<std::string> names;
   for (const Column& column : columns_) {
@@ -59,37 +73,72 @@ Monitor::Monitor(Context& context, const Plan& plan, std::span<Source> sources)
 
 void Monitor::resume(std::span<const History> saved) {
   for (History& history : histories) {
-    if (const auto found = std::ranges::find(saved, history.name, &History::name); found != saved.end())
-      history = *found;
+    const auto found = std::ranges::find(saved, history.name, &History::name);
+    history = found != saved.end() ? *found : History{history.name};
   }
 }
 
 void Monitor::gather() {
   if (recorded_.empty()) return;
+  request_totals();
+  std::swap(gathered_, recorded_);
+}
+
+void Monitor::request_totals() {
   for (Source& source : sources_) source.gather();
   if (context_.devices.has_device()) arrival_ = context_.devices.backend(true).record();
-  std::swap(gathered_, recorded_);
+}
+
+Fingerprints Monitor::probe() {
+  request_totals();
+  measure(1);
+  Fingerprints found = fingerprints_;
+  for (Fingerprint& print : found) print.step = 0;
+  update(found, 0, {.interval = {.count = 1}});
+  std::erase_if(found, [](const Fingerprint& print) { return print.step == 0; });
+  return found;
+}
+
+void Monitor::update(Fingerprints& fingerprints, int step, const Row& row) const {
+  for (std::size_t i = 0; i < channels_.size(); ++i) {
+    const int source = channels_[i].source;
+    if (!sources_[source].visit(step).is_read) continue;
+    const kernels::Totals& totals = measures_[step * channels_.size() + i].totals;
+    const bool is_integer = kernels::is_integer(plan_.field_of(source).type);
+    const auto extremum = [&](kernels::Number number) {
+      if (totals.count == 0) return 0.0;
+      return is_integer ? static_cast<double>(number.integer) : number.real;
+    };
+    Fingerprint& print = fingerprints[i];
+    print.step = row.interval.count;
+    print.mark = row.mark;
+    print.count = totals.count;
+    print.sum = is_integer ? static_cast<double>(exact_sum(totals)) : totals.sum.real;
+    print.square = totals.square;
+    print.min = extremum(totals.min);
+    print.max = extremum(totals.max);
+  }
 }
 
 void Monitor::take(std::span<Schedule> schedules) {
   if (gathered_.empty()) return;
-  read();
-  measures_ = context_.ranks.all_reduce(std::move(measures_), [&](auto& into, auto& later) { merge(into, later); });
+  measure(static_cast<int>(gathered_.size()));
   for (std::size_t step = 0; step < gathered_.size(); ++step) {
     const auto measures = std::span(measures_).subspan(step * channels_.size(), channels_.size());
     check(gathered_[step], measures);
     tabulate(gathered_[step], measures);
     decide(gathered_[step], schedules);
+    update(fingerprints_, static_cast<int>(step), gathered_[step]);
   }
   gathered_.clear();
   if (unwritten_.size() > most_unwritten_cells) write_rows();
 }
 
-void Monitor::read() {
+void Monitor::measure(int steps) {
   if (arrival_) arrival_->wait();
   const Grid& grid = plan_.fields.grid;
   measures_.clear();
-  for (int step = 0; step < std::ssize(gathered_); ++step) {
+  for (int step = 0; step < steps; ++step) {
     for (const auto [source, component] : channels_) {
       kernels::Totals totals = sources_[source].totals(step, component);
       if (grid.is_list && !plan_.field_of(source).is_particle) {
@@ -99,9 +148,13 @@ void Monitor::read() {
           totals.argmax = grid.list.id(totals.argmax);
         }
       }
-      measures_.push_back({totals, sources_[source].length(step)});
+      // A counted list is as long as its counter says. What goes on to the other ranks is only what it dropped.
+      const std::int64_t length = sources_[source].visit(step).capacity + std::min<std::int64_t>(totals.excess, 0);
+      totals.excess = std::max<std::int64_t>(totals.excess, 0);
+      measures_.push_back({totals, length});
     }
   }
+  measures_ = context_.ranks.all_reduce(std::move(measures_), [&](auto& into, auto& later) { merge(into, later); });
 }
 
 void Monitor::merge(std::vector<Measure>& into, std::vector<Measure>& later) const {
@@ -120,9 +173,9 @@ void Monitor::check(const Row& row, std::span<const Measure> measures) {
     const auto [source, component] = channels_[i];
     const kernels::Totals& totals = measures[i].totals;
     const Field& field = plan_.field_of(source);
-    if (field.is_particle && totals.dropped > 0 && !std::exchange(has_warned_of_drops_, true)) {
+    if (field.is_particle && totals.excess > 0 && !std::exchange(has_warned_of_drops_, true)) {
       context_.log.warn(fmt::format("{} had no room for {} records at step {}, which its diagnostics lack", field.name,
-                                    totals.dropped, row.number));
+                                    totals.excess, row.number));
     }
     if (totals.fault_at != kernels::nowhere) {
       context_.problems.add(FIELDFOLD_ERROR_DATA,
@@ -176,9 +229,11 @@ void Monitor::write_rows() {
   std::vector<std::string> names{"step", "time"};
   for (const Column& column : columns_) names.push_back(column.name);
   const std::size_t bytes = unwritten_.size() * sizeof(output::Number);
-  context_.outbox->submit([table = output::Table(context_.outbox->directory() / "diagnostics.csv", std::move(names)),
-                           cells = std::exchange(unwritten_, {})]() mutable { table.append(cells); },
-                          bytes);
+  const output::Path path = context_.outbox->directory() / "diagnostics.csv";
+  auto append = [table = output::Table(path, std::move(names)), cells = std::exchange(unwritten_, {})]() mutable {
+    table.append(cells);
+  };
+  context_.outbox->submit({"diagnostics", std::move(append), bytes}, {path});
 }
 
 output::Summary::Diagnostic Monitor::summary(std::size_t column) const {

@@ -11,6 +11,7 @@
 #include "plugin/columns.hpp"
 #include "plugin/context.hpp"
 #include "plugin/error_bars.hpp"
+#include "plugin/fingerprint.hpp"
 #include "plugin/source.hpp"
 #include "plugin/steady.hpp"
 #include "plugin/timetable.hpp"
@@ -21,6 +22,7 @@ namespace fieldfold::plugin {
 struct Row {
   Interval interval;
   std::int64_t number = 0;  ///< The host's.
+  Mark mark;
 };
 
 /// One column over all steps so far.
@@ -56,13 +58,20 @@ class Monitor {
   void gather();
   /// Waits for the gathered steps and acts on them. Collective.
   void take(std::span<Schedule> schedules);
+  /// The fingerprints of the one step that the sources have queued, which counts for nothing else. Collective.
+  Fingerprints probe();
   /// Hands the rows so far to the writer.
   void write_rows();
 
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
   [[nodiscard]] output::Summary::Diagnostic summary(std::size_t column) const;
+  /// For each component of each source.
+  [[nodiscard]] const Fingerprints& fingerprints() const { return fingerprints_; }
+  [[nodiscard]] int field_of(std::size_t fingerprint) const {
+    return plan_.sources[channels_[fingerprint].source].field;
+  }
 
-  /// Continues the columns of the same names.
+  /// Continues the columns of the same names. The others start fresh.
   void resume(std::span<const History> saved);
 
   std::vector<History> histories;         ///< For each column.
@@ -78,7 +87,11 @@ class Monitor {
     int component;
   };
 
-  void read();
+  void request_totals();
+  /// Waits for the totals of that many steps, and adds up those of all ranks.
+  void measure(int steps);
+  /// Of the channels that the step has read.
+  void update(Fingerprints& fingerprints, int step, const Row& row) const;
   void merge(std::vector<Measure>& into, std::vector<Measure>& later) const;
   void check(const Row& row, std::span<const Measure> measures);
   void tabulate(const Row& row, std::span<const Measure> measures);
@@ -89,6 +102,7 @@ class Monitor {
   std::span<Source> sources_;
   std::vector<Channel> channels_;
   std::vector<int> first_channel_;  ///< Of each source.
+  Fingerprints fingerprints_;
   std::vector<Column> columns_;
   std::vector<int> watched_;  ///< For each average, the column whose steadiness starts it, or -1.
 

@@ -7,9 +7,6 @@
 namespace fieldfold::plugin {
 namespace {
 
-/// A lone rank writes one file with NaN in the holes, unless the holes are this many times its boxes.
-constexpr std::int64_t most_sparse = 8;
-
 std::int64_t total_size(std::span<const Placed> boxes) {
   std::int64_t size = 0;
   for (const Placed& placed : boxes) size += placed.box.size();

@@ -8,6 +8,9 @@
 
 namespace fieldfold::plugin {
 
+/// A lone rank writes one file with NaN in the holes, unless the holes are this many times its boxes.
+inline constexpr std::int64_t most_sparse = 8;
+
 /// The outputs that lie on one mesh, or in one table.
 struct Part {
   enum class Form {

@@ -8,16 +8,16 @@ Pieces::Pieces(const Plan& plan, int source, kernels::Backend& backend)
     pieces_.push_back({.index_stride = {0, 0, 1}});
     return;
   }
-  if (!source_.has_diagnostics()) {
-    for (const Layout::Patch& patch : source_.layout.patches) add(patch, patch.box, true);
-    return;
+  // A fingerprint needs no volumes, but must count a node once however the grid is cut into boxes.
+  Axes periodic{};
+  if (source_.has_diagnostics()) {
+    upload_widths(backend);
+    periodic = {grid_.axes[0].periodic, grid_.axes[1].periodic, grid_.axes[2].periodic};
   }
-  upload_widths(backend);
-  const Axes periodic{grid_.axes[0].periodic, grid_.axes[1].periodic, grid_.axes[2].periodic};
   for (const Layout::Patch& patch : source_.layout.patches) {
     std::vector<Box> repeated{patch.box};
     for (const Box& part : field_.owned(patch.source, grid_, periodic)) {
-      add_owned(patch, part, 0);
+      add_owned(patch, intersect(part, patch.box), 0);
       repeated = subtract(repeated, part);
     }
     for (const Box& part : repeated) add(patch, part, false);
@@ -40,7 +40,7 @@ void Pieces::upload_widths(kernels::Backend& backend) {
 /// Splits off the wall nodes of uniform axes, so that the bulk needs no table of widths.
 void Pieces::add_owned(const Layout::Patch& patch, const Box& part, int axis) {
   if (part.empty()) return;
-  if (axis == 3) return add(patch, part, true);
+  if (axis == 3 || !source_.has_diagnostics()) return add(patch, part, true);
   if (!field_.on_nodes[axis] || grid_.axes[axis].periodic || widths_[axis]) return add_owned(patch, part, axis + 1);
   const std::int64_t cells = grid_.axes[axis].cells;
   const std::array<std::int64_t, 4> cuts{0, 1, cells, cells + 1};
@@ -69,7 +69,7 @@ void Pieces::add(const Layout::Patch& patch, const Box& part, bool owned) {
       piece.widths[i] = reinterpret_cast<const double*>(widths_[axis].get()) + (part.lo[axis] - grid_.list.first);
     }
   }
-  for (int axis = 0; axis < grid_.dimensions && !grid_.is_list; ++axis) {
+  for (int axis = 0; axis < grid_.dimensions && !grid_.is_list && source_.has_diagnostics(); ++axis) {
     if (!widths_[axis]) piece.volume *= grid_.axes[axis].width(part.lo[axis], field_.on_nodes[axis]);
   }
   pieces_.push_back(piece);

@@ -25,13 +25,31 @@ int source_for(Plan& plan, int field, const Box& region, int rank) {
 }
 
 std::string harmonic_name(std::string_view part, std::size_t index) { return fmt::format("{}_{}", part, index); }
+std::string moments_name(const std::string& field, int component) {
+  return fmt::format("moments {} of {}", component, field);
+}
+std::string tensor_name(const std::string& field) { return "covariance of " + field; }
 std::string pair_name(const std::array<std::string, 2>& pair) { return pair[0] + '_' + pair[1]; }
+
+/// A component's mean, variance and error bar lie in the tensor or in a term of their own, as the statistics have it.
+void add_aliases(TermPlan& term, const std::string& field, int component, bool is_tensor) {
+  for (const std::string plane : {"mean", "sum", "previous", "spread", "previous_weight", "span"}) {
+    const std::string in_tensor = plane + std::to_string(component);
+    if (!is_tensor) {
+      term.aliases.push_back({plane + '0', tensor_name(field), in_tensor});
+    } else if (plane != "mean" && plane != "sum") {
+      term.aliases.push_back({in_tensor, moments_name(field, component), plane + '0'});
+    }
+  }
+  if (!is_tensor) term.aliases.push_back({"weight", tensor_name(field), "weight"});
+}
 
 class AveragePlanner {
  public:
   AveragePlanner(Plan& plan, const input::Config& config, const input::Average& average, int rank)
       : plan_(plan), config_(config), average_(average), rank_(rank) {
     result_.config = &average;
+    result_.sample = config.sample;
     result_.is_collapsed = average.collapse != Axes{};
   }
 
@@ -112,7 +130,7 @@ class AveragePlanner {
     if (components > 3) reject(fmt::format("covariance is of 2 or 3 components, and {} has {}", name, components));
     std::vector<TermPlan::Input> inputs(components);
     for (int component = 0; component < components; ++component) inputs[component] = {from, component};
-    return add_term("covariance of " + name, {components == 3 ? Sums::tensor3 : Sums::tensor2}, inputs);
+    return add_term(tensor_name(name), {components == 3 ? Sums::tensor3 : Sums::tensor2}, inputs);
   }
 
   [[nodiscard]] static Output tensor_output(const std::string& name, int term, int components) {
@@ -150,10 +168,10 @@ class AveragePlanner {
     const bool has_moments = has_error_bars(average_) || std::ssize(average_.statistics) > (has_tensor ? 1 : 0);
     std::vector<Moments> moments;
     for (int component = 0; has_moments && component < components; ++component) {
-      moments.push_back(
-          borrows ? Moments{tensor, component, components + component}
-                  : Moments{add_term(fmt::format("moments {} of {}", component, name), rule, {{from, component}})});
+      moments.push_back(borrows ? Moments{tensor, component, components + component}
+                                : Moments{add_term(moments_name(name, component), rule, {{from, component}})});
       const auto [term, mean, moment] = moments.back();
+      if (components > 1 && !config_.missing.contains(name)) add_aliases(result_.terms[term], name, component, borrows);
       if (has_error_bars(average_)) result_.terms[term].bars.push_back({mean, moment, place});
     }
 
@@ -181,16 +199,16 @@ class AveragePlanner {
   void plan_harmonics(const std::string& name) {
     const int from = source(name);
     const int components = plan_.field_of(from).components;
-    const int cosine = kernels::mean_count(Sums::harmonic);
+    const int first_sum = kernels::mean_count(Sums::harmonic);
     for (std::size_t index = 0; index < average_.harmonics.size(); ++index) {
       Output amplitude{name, harmonic_name("amplitude", index), {}, component_names(components)};
       Output phase{name, harmonic_name("phase", index), {}, component_names(components)};
       for (int component = 0; component < components; ++component) {
         const int term = add_term(fmt::format("harmonic {} of component {} of {}", index, component, name),
                                   {Sums::harmonic}, {{from, component}});
-        result_.terms[term].frequency = average_.harmonics[index];
-        amplitude.components.push_back({term, Quantity::amplitude, cosine, cosine + 1});
-        phase.components.push_back({term, Quantity::phase, cosine, cosine + 1});
+        result_.terms[term].harmonic = index;
+        amplitude.components.push_back({term, Quantity::amplitude, first_sum});
+        phase.components.push_back({term, Quantity::phase, first_sum});
       }
       result_.outputs.push_back(std::move(amplitude));
       result_.outputs.push_back(std::move(phase));

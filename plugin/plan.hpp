@@ -36,11 +36,18 @@ struct TermPlan {
     int moment = 0;
     int field = 0;  ///< Among the average's, in the order of their names.
   };
+  /// Where a checkpoint has one of its planes, if the average had other statistics then.
+  struct Alias {
+    std::string plane;
+    std::string term;
+    std::string its_plane;
+  };
   std::string name;  ///< In checkpoints, so it never changes.
   kernels::Rule rule;
   std::vector<Input> inputs;
-  std::optional<int> weight;  ///< A source.
-  double frequency = 0;
+  std::optional<int> weight;            ///< A source.
+  std::optional<std::size_t> harmonic;  ///< Which of the average's it fits.
+  std::vector<Alias> aliases;
   bool has_gaps = false;
   std::vector<Bar> bars;
   Region region;
@@ -72,6 +79,7 @@ struct AveragePlan {
   std::vector<Output> outputs;
   std::vector<int> sources;
   bool is_collapsed = false;
+  std::int64_t sample = 1;  ///< It takes every so many steps.
 
   /// Sets of bins: one for each pane and, with a repeating window, one for the latest result.
   [[nodiscard]] int frame_count() const;

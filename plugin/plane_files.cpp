@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "plugin/checksum.hpp"
+#include "plugin/migration.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -22,6 +23,24 @@ std::vector<T> read_values(const output::Path& path, std::int64_t first, std::in
     fail(FIELDFOLD_ERROR_CHECKPOINT, "{} cannot be read", path.string());
   }
   return values;
+}
+
+struct SavedPlane {
+  const SavedTerm* term;
+  std::int64_t index;
+};
+
+std::optional<SavedPlane> find_plane(const SavedAverage& saved, const TermShape& shape, const std::string& plane) {
+  std::vector<TermPlan::Alias> places{{plane, shape.name, plane}};
+  std::ranges::copy_if(shape.aliases, std::back_inserter(places),
+                       [&](const auto& alias) { return alias.plane == plane; });
+  for (const TermPlan::Alias& place : places) {
+    const auto term = std::ranges::find(saved.terms, place.term, &SavedTerm::name);
+    if (term == saved.terms.end()) continue;
+    const auto found = std::ranges::find(term->planes, place.its_plane);
+    if (found != term->planes.end()) return SavedPlane{&*term, found - term->planes.begin()};
+  }
+  return std::nullopt;
 }
 
 /// For each saved file, where each cell of its flat list is in this rank's, or -1. Empty for a file with none of them.
@@ -40,9 +59,9 @@ class Restorer {
     const std::vector<std::string> names = term.shape().plane_names();
     for (int plane = 0; plane < std::ssize(names); ++plane) {
       std::vector<double> values = term.blank(plane);
-      for (std::size_t file = 0; file < saved_.files.size(); ++file) {
-        const std::optional<std::int64_t> first = locate(saved_.files[file], filled, term.shape().name, names[plane]);
-        if (first) copy(file, *first, term.shape(), values);
+      const std::optional<SavedPlane> found = find_plane(saved_, term.shape(), names[plane]);
+      for (std::size_t file = 0; found && file < saved_.files.size(); ++file) {
+        copy(file, locate(saved_.files[file], filled, *found), term.shape(), values);
       }
       term.set(plane, values);
     }
@@ -55,6 +74,17 @@ class Restorer {
     return read_values<std::int64_t>(path(file), 0, saved_.files[file].has_ids ? saved_.files[file].list_count : 0);
   }
 
+  /// Where only one of the two runs gave ids, they must be the cells' places in the list.
+  [[nodiscard]] bool is_same_list(std::size_t file) const {
+    const List& list = grid_.list;
+    const std::vector<std::int64_t> ids = ids_of(file);
+    if (ids.empty() && list.ids.empty()) return true;
+    for (std::int64_t cell = 0; cell < list.count; ++cell) {
+      if ((ids.empty() ? saved_.files[file].list_first + cell : ids[cell]) != list.id(list.first + cell)) return false;
+    }
+    return true;
+  }
+
   void match_lists(const Ranks& ranks) {
     const List& list = grid_.list;
     matching_.resize(saved_.files.size());
@@ -63,14 +93,15 @@ class Restorer {
         std::ssize(list.ids) == list.count &&
         std::ranges::all_of(saved_.files, [](const SavedFile& file) { return file.has_ids || file.list_count == 0; });
     if (std::ssize(saved_.files) == ranks.count() && saved_.files[rank].list_count == list.count &&
-        (!has_ids || ids_of(rank) == list.ids)) {
+        is_same_list(rank)) {
       matching_[rank].resize(list.count);
       std::iota(matching_[rank].begin(), matching_[rank].end(), 0);
       return;
     }
     if (!has_ids) {
       fail(FIELDFOLD_ERROR_CHECKPOINT,
-           "the flat list of cells has another length or decomposition than in {}; for that both runs must give the "
+           "the flat list of cells has another length, order or decomposition than in {}; for that both runs must give "
+           "the "
            "cells' global ids",
            checkpoint_.string());
     }
@@ -91,18 +122,15 @@ class Restorer {
   }
 
   /// Where the plane begins in the file, in values.
-  [[nodiscard]] std::optional<std::int64_t> locate(const SavedFile& file, std::int64_t filled, const std::string& term,
-                                                   const std::string& plane) const {
-    std::optional<std::int64_t> within;
+  [[nodiscard]] std::int64_t locate(const SavedFile& file, std::int64_t filled, const SavedPlane& plane) const {
+    std::int64_t within = 0;
     std::int64_t accumulator = 0;
     for (const SavedTerm& each : saved_.terms) {
       const std::int64_t count = file.layout(each.layout).count();
-      const auto found = std::ranges::find(each.planes, plane);
-      if (each.name == term && found != each.planes.end()) within = accumulator + (found - each.planes.begin()) * count;
+      if (&each == plane.term) within = accumulator + plane.index * count;
       accumulator += std::ssize(each.planes) * count;
     }
-    if (!within) return std::nullopt;
-    return (file.has_ids ? file.list_count : 0) + filled * accumulator + *within;
+    return (file.has_ids ? file.list_count : 0) + filled * accumulator + within;
   }
 
   void copy(std::size_t file, std::int64_t first, const TermShape& shape, std::vector<double>& values) const {
@@ -196,13 +224,22 @@ void verify_planes(const output::Path& path, const SavedFile& file) {
     throw Damaged(fmt::format("{} does not match its checksum", path.filename().string()));
 }
 
+bool has_plane(const SavedAverage& saved, const TermShape& shape, const std::string& plane) {
+  return find_plane(saved, shape, plane).has_value();
+}
+
 void restore_planes(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved, Average& average,
                     const Grid& grid, const Ranks& ranks) {
   const Restorer restorer(checkpoint, index, saved, grid, ranks);
   std::int64_t filled = 0;
   for (Accumulator& accumulator : average.accumulators) {
     if (accumulator.tally.empty()) continue;
-    for (Term& term : accumulator.terms) restorer.restore(term, filled);
+    for (Term& term : accumulator.terms) {
+      restorer.restore(term, filled);
+      if (term.shape().rule.sums == kernels::Sums::harmonic && !has_plane(saved, term.shape(), "sum2")) {
+        migrate_harmonic(term, accumulator.tally.weight);
+      }
+    }
     ++filled;
   }
 }

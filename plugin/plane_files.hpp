@@ -16,6 +16,9 @@ SavedFile save_planes(const output::Path& path, const Average& average, const Gr
 /// Throws Damaged.
 void verify_planes(const output::Path& path, const SavedFile& file);
 
+/// Whether the checkpoint holds that plane of the term, under its own name or another.
+bool has_plane(const SavedAverage& saved, const TermShape& shape, const std::string& plane);
+
 /// Fills the average's planes, whatever boxes and ranks wrote them. It has its tallies already.
 void restore_planes(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved, Average& average,
                     const Grid& grid, const Ranks& ranks);

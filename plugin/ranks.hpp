@@ -75,9 +75,7 @@ class Ranks {
       work();
     } catch (...) {
       if (stopped_) throw;
-      const Error error = current_error();
-      failure_ = fmt::format("rank {}: {}", rank(), error.what());
-      cause_ = error.status;
+      note_failure();
     }
   }
 
@@ -112,11 +110,14 @@ class Ranks {
     return share || is_root() ? wire::unpack<T>(all) : T{};
   }
 
+  /// Keeps the exception being handled, unless there is an earlier failure.
+  void note_failure();
   std::string exchange(std::string payload, const MergeBytes& merge, bool share);
   void send_message(int to, const std::string& payload);
   std::string receive_message(int from);
 
   fieldfold_ranks host_;
+  std::vector<char> piece_;  ///< Takes a message that there is no memory for.
   std::string failure_;
   fieldfold_status cause_ = FIELDFOLD_ERROR_RANK;
   std::uint64_t call_ = 0;

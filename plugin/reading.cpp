@@ -66,7 +66,8 @@ void Reading::describe(fieldfold_result& result) const {
             .cut_short = stamp_.cut_short ? 1 : 0,
             .begin = stamp_.begin,
             .end = stamp_.end,
-            .samples = stamp_.samples};
+            .samples = stamp_.samples,
+            .phase_time = stamp_.phase_time};
   for (std::size_t i = 0; i < axes_.size(); ++i) {
     result.axis[i] = axes_[i];
     result.extent[i] = box_.extent(axes_[i]);

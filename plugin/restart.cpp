@@ -1,103 +1,163 @@
 #include "plugin/restart.hpp"
 
 #include <algorithm>
-#include <set>
+#include <limits>
 
-#include "output/rewind.hpp"
-#include "plugin/plane_files.hpp"
+#include "plugin/saved_state.hpp"
 
 namespace fieldfold::plugin {
 namespace {
 
-constexpr std::string_view afresh_hint = "set `checkpoint: {resume: false}` to start afresh";
+using input::Resume;
+using Kind = Start::Kind;
 
-bool is_rerun(const Clock& saved, const fieldfold_step& step) {
-  if (!has_dt(step)) {
-    const double slack = edge_tolerance * saved.last.length;
-    return step.time <= saved.early + slack && step.time < saved.time - slack;
-  }
-  const double scale = step.dt > 0 ? std::min(step.dt, saved.early - saved.begin) : saved.early - saved.begin;
-  return step.time - step.dt <= saved.begin + edge_tolerance * scale;
-}
-
-void compare(const Checkpoint& checkpoint, const std::string& average, const Settings& saved, const Settings& now) {
-  std::set<std::string> keys;
-  for (const Settings* settings : {&saved, &now}) {
-    for (const auto& [key, value] : *settings) keys.insert(key);
-  }
-  for (const std::string& key : keys) {
-    const auto value = [&](const Settings& settings) { return settings.contains(key) ? settings.at(key) : "not set"; };
-    if (value(saved) == value(now)) continue;
-    fail(FIELDFOLD_ERROR_CHECKPOINT,
-         "the average '{}' has changed since the checkpoint {}: {} was {} and is now {}. Change it back, rename the "
-         "average, or {}",
-         average, checkpoint.path.string(), key, value(saved), value(now), afresh_hint);
-  }
-}
-
-void check_settings(const Checkpoint& checkpoint, const SavedAverage& saved, const input::Config& config,
-                    const input::Average& average) {
-  const Clock& clock = checkpoint.manifest.clock;
-  const auto is_ahead = [&](const input::Span& end) {
-    return end.value >= (end.unit == input::Unit::time ? clock.time : static_cast<double>(clock.last.count));
-  };
-  Settings before = saved.settings;
-  Settings now = settings_of(config, average);
-  for (Settings* settings : {&before, &now}) {
-    settings->erase("converged");
-    if (!saved.schedule.has_ended && (!average.end || is_ahead(*average.end))) settings->erase("end");
-  }
-  compare(checkpoint, average.name, before, now);
-}
-
-/// A manifest can match its checksum and still have been edited.
-void check_sizes(const Checkpoint& checkpoint, const SavedAverage& saved, const input::Average& average) {
-  const std::int64_t panes = pane_count(average);
-  const std::int64_t frames = average.window ? panes + 1 : 1;
-  const auto [live, shown, window_end, is_unwritten] = saved.frames;
-  const auto has_all_fields = [&](const Tally& tally) {
-    return std::ranges::all_of(tally.verdicts.latest,
-                               [&](const auto& each) { return each.fields.size() == average.fields.size(); });
-  };
-  const bool fits =
-      std::ssize(saved.tallies) == frames * bin_count(average) && std::ranges::all_of(saved.tallies, has_all_fields) &&
-      (!saved.schedule.has_started || std::ssize(saved.schedule.bins) == bin_count(average)) && live >= 0 &&
-      shown >= 0 && (panes > 1 ? live < panes && shown == panes : live + shown == frames - 1);
-  if (!fits) {
-    fail(FIELDFOLD_ERROR_CHECKPOINT, "the checkpoint {} is damaged: its state of '{}' does not fit its settings",
-         checkpoint.path.string(), average.name);
-  }
-}
-
-void restore(const Checkpoint& checkpoint, Context& context, Run& run) {
-  const Manifest& manifest = checkpoint.manifest;
-  const Plan& plan = run.engine.plan();
-  for (std::size_t index = 0; index < plan.averages.size(); ++index) {
-    Average& average = run.engine.averages()[index];
-    const SavedAverage* saved = manifest.find(average.config().name);
-    if (saved == nullptr) continue;
-    compare(checkpoint, saved->name, saved->shapes, shapes_of(plan, average.plan()));
-    average.frames = saved->frames;
-    for (std::size_t i = 0; i < average.accumulators.size(); ++i) {
-      Tally& tally = average.accumulators[i].tally = saved->tallies[i];
-      if (saved->has_error_bars) continue;
-      tally.batches = {};
-      tally.verdicts = {};
-    }
-    restore_planes(checkpoint.path, saved - manifest.averages.data(), *saved, average, plan.fields.grid, context.ranks);
-    run.monitor.detectors[index] = saved->steady;
-  }
-  run.monitor.resume(manifest.diagnostics);
+void rewind_files(const output::Rewind& request, Context& context, Run& run) {
+  output::Rewound rewound;
+  if (context.ranks.is_root()) rewound = output::rewind(context.outbox->directory(), request);
+  const std::vector<output::SeriesEnd> ends = context.ranks.broadcast(rewound.ends);
+  for (std::size_t index = 0; index < run.files.size(); ++index) run.files[index]->written = ends[index];
+  auto end = ends.begin() + std::ssize(context.config.averages);
   for (Selector& selector : run.selectors) {
-    const auto saved = std::ranges::find(manifest.selections, selector.counts.name, &SelectionCounts::name);
-    if (saved != manifest.selections.end()) selector.counts = *saved;
+    if (selector.files) selector.files->next_number = end->next_number;
+    ++end;
+  }
+  if (rewound.previous.empty()) return;
+  context.log.info(fmt::format("what this run replaces has moved to {}", rewound.previous.string()));
+}
+
+}  // namespace
+
+std::optional<Timetable> Restart::decide(const Arrival& arrival, const Timetable& fresh) {
+  arrival_ = arrival;
+  kind_ = Kind::fresh;
+  checkpoint_.reset();
+  const fieldfold_step& step = arrival.step;
+  if (context_.outbox) checkpoints_.survey();
+  // A checkpoint that turns out to be damaged leaves the catalogue.
+  while (context_.outbox && !checkpoint_) {
+    const Start start =
+        decide_start(checkpoints_.catalogue(), arrival, context_.config.checkpoint.resume, context_.steps);
+    kind_ = start.kind;
+    if (!start.has_checkpoint() || (!has_dt(step) && kind_ != Kind::resume && kind_ != Kind::repeat)) break;
+    checkpoint_ = checkpoints_.read(start.checkpoint);
+  }
+  if (!checkpoint_) return has_dt(step) ? std::optional(fresh) : std::nullopt;
+
+  Timetable timetable = restore_timetable(*checkpoint_, context_.config);
+  Clock& clock = timetable.clock;
+  if (kind_ == Kind::gap) clock.skip_to(clock.beginning_of(step));
+  // The solver's name for the checkpoint's time may be a little off, and its next steps count from that.
+  if (kind_ == Kind::repeat) clock.latest = end_of(step, clock.latest.length);
+  if (kind_ == Kind::resume && has_dt(step) && (!clock.is_continued_by(step) || fresh.clock.is_set)) {
+    clock.latest.time =
+        fresh.clock.is_set && fresh.clock.is_continued_by(step) ? fresh.clock.time : step.time - step.dt;
+  }
+  return timetable;
+}
+
+bool Restart::has_the_step() const { return kind_ == Kind::repeat || kind_ == Kind::replay; }
+
+void Restart::check_sampling(const Interval& first) const {
+  const input::Config& config = context_.config;
+  const Manifest* saved = checkpoint_ ? &checkpoint_->manifest : nullptr;
+  const bool samples_alike = saved != nullptr && (saved->sample == 0 || saved->sample == config.sample);
+  for (const input::Average& average : config.averages) {
+    if (!samples_alike || saved->find(average.name) == nullptr) plugin::check_sampling(average, config.sample, first);
   }
 }
 
-/// Results that the new run will write again leave their series. `from` is where its own steps begin.
-output::Path rewind_files(const Manifest* saved, double from, bool has_gap, Context& context, Run& run) {
-  output::Rewind request{.afresh = saved == nullptr};
-  for (const input::Average& average : context.config.averages) {
+void Restart::carry_out(Run& run, const Clock& clock) {
+  if (!context_.outbox) return;
+  if (checkpoint_) restore(*checkpoint_, context_.ranks, run);
+  context_.ranks.agree();  // No file moves unless every rank can go on.
+  if (kind_ == Kind::replay) return begin_replay();
+  take_directory(run, clock, kind_ == Kind::gap ? std::optional(arrival_.step.time - arrival_.step.dt) : std::nullopt);
+}
+
+void Restart::begin_replay() {
+  const Manifest& saved = checkpoint_->manifest;
+  is_replaying_ = true;
+  is_checked_ = context_.config.checkpoint.resume != Resume::latest;
+  replayed_until_ = saved.clock.beginning_of(arrival_.step);
+  unchecked_.clear();
+  std::ranges::copy_if(saved.fingerprints, std::back_inserter(unchecked_), [&](const Fingerprint& print) {
+    return is_checked_ && beginning_against(saved.clock, print.mark, arrival_.step) == Place::before;
+  });
+  const std::string replay = fmt::format("this run begins at time {}, and {} has the steps up to {}",
+                                         replayed_until_.time, checkpoint_->path.string(), saved.clock.time);
+  if (is_checked_ && !saved.steps.empty()) {
+    context_.log.info(replay + "; they are passed over if the last of them is the same");
+  } else {
+    context_.log.warn(replay + "; they are passed over unchecked. To start afresh, set `checkpoint: {resume: false}`");
+  }
+}
+
+Place Restart::end_against(const Mark& mark, const fieldfold_step& step) const {
+  return plugin::end_against(saved_clock(), mark, step);
+}
+
+bool Restart::is_decisive(const fieldfold_step& step) const {
+  const auto is_reached = [&](const Mark& mark) { return end_against(mark, step) != Place::before; };
+  return !only_sets_clock(step) &&
+         (is_reached(saved_clock().latest) || std::ranges::any_of(unchecked_, is_reached, &Fingerprint::mark));
+}
+
+bool Restart::follow(const fieldfold_step& step, Run& run, Timetable& timetable) {
+  const Place place = end_against(saved_clock().latest, step);
+  const auto is_at = [&](Place where) {
+    return [&, where](const Fingerprint& print) { return end_against(print.mark, step) == where; };
+  };
+  if (is_checked_ && (place == Place::after || std::ranges::any_of(unchecked_, is_at(Place::after)))) {
+    const Mark beginning = has_dt(step) ? saved_clock().beginning_of(step) : replayed_until_;
+    fall_back(fmt::format("its step to time {} is none of that run's", step.time), beginning, run, timetable);
+    return true;
+  }
+
+  Fingerprints due;
+  std::ranges::copy_if(unchecked_, std::back_inserter(due), is_at(Place::at));
+  if (const std::string name = run.find_difference(step, due); !name.empty()) {
+    fall_back(fmt::format("at time {} {} differs", step.time, name), end_of(step, due.front().mark.length), run,
+              timetable);
+    return false;
+  }
+  std::erase_if(unchecked_, is_at(Place::at));
+  pass_over(step);
+  if (place == Place::before) return false;
+  if (place == Place::at) timetable.clock.latest = end_of(step, timetable.clock.latest.length);
+  take_directory(run, timetable.clock, std::nullopt);
+  return place == Place::after;
+}
+
+void Restart::fall_back(const std::string& reason, const Mark& resumption, Run& run, Timetable& timetable) {
+  const std::string departure =
+      fmt::format("this run does not repeat the one in {}: {}", checkpoint_->path.string(), reason);
+  std::optional<Checkpoint> earlier;
+  while (!earlier) {
+    const std::optional<std::size_t> index = newest_before(checkpoints_.catalogue(), arrival_);
+    if (!index) refuse_start(checkpoints_.catalogue(), departure + ", and no checkpoint is from before this run began");
+    earlier = checkpoints_.read(*index);
+  }
+  Timetable restored = restore_timetable(*earlier, context_.config);
+  restore(*earlier, context_.ranks, run);
+  context_.ranks.agree();
+  context_.log.warn(departure);
+  restored.clock.skip_to(resumption);
+  timetable = std::move(restored);
+  checkpoint_ = std::move(earlier);
+  take_directory(run, timetable.clock, resumption.time);
+}
+
+/// Results that the new run will write again, or that did not lead to it, leave their series.
+output::Rewind Restart::plan_rewind(const Run& run, bool has_gap) const {
+  const Manifest* saved = checkpoint_ ? &checkpoint_->manifest : nullptr;
+  double from = arrival_.step.time - arrival_.step.dt * (1 - edge_tolerance);
+  if (saved != nullptr && !has_gap) from = saved->clock.time;
+  // A coarse clock may put a rerun's beginning among the first steps of the saved run.
+  if (kind_ == Kind::rerun) from = std::min(from, checkpoints_.catalogue().kept.back().clock.begin);
+  if (kind_ == Kind::foreign) from = -std::numeric_limits<double>::infinity();
+
+  output::Rewind request;
+  for (const input::Average& average : context_.config.averages) {
     output::Rewind::Series& series = request.series.emplace_back(output::Rewind::Series{average.name, from});
     const SavedAverage* state = saved != nullptr ? saved->find(average.name) : nullptr;
     if (state == nullptr) continue;
@@ -106,80 +166,57 @@ output::Path rewind_files(const Manifest* saved, double from, bool has_gap, Cont
     if (!has_gap) series.keep_until = state->written_until;
   }
   for (const Selector& selector : run.selectors) request.series.push_back({selector.counts.name, from});
-  if (!run.monitor.columns().empty()) request.series.push_back({"diagnostics", from});
+  if (!run.monitor.columns().empty() || saved != nullptr) request.series.push_back({"diagnostics", from});
+  if (saved == nullptr) return request;
 
-  output::Rewound rewound;
-  if (context.ranks.is_root()) rewound = output::rewind(context.outbox->directory(), request);
-  const std::vector<output::SeriesEnd> ends = context.ranks.broadcast(rewound.ends);
-  for (std::size_t index = 0; index < run.files.size(); ++index) run.files[index].written = ends[index];
-  auto end = ends.begin() + std::ssize(context.config.averages);
-  for (Selector& selector : run.selectors) {
-    if (selector.files) selector.files->next_number = end->next_number;
-    ++end;
-  }
-  return rewound.previous;
-}
-
-void announce_resume(const Start& start, const std::optional<Interval>& first, bool has_gap, const Context& context) {
-  const Clock& saved = start.resumed->manifest.clock;
-  context.log.info(fmt::format("resuming from {}, at time {} after {} steps", start.resumed->path.string(), saved.time,
-                               saved.last.count));
-  if (has_gap) {
-    context.log.warn(
-        fmt::format("there is a gap: the checkpoint ends at time {} and this run begins at {}. The gap weighs nothing",
-                    saved.time, first->begin));
-  } else if (start.began < saved.time - edge_tolerance * saved.last.length) {
-    context.log.warn(
-        fmt::format("this run begins at time {}, within the saved one, so its steps up to {} are ignored; {}",
-                    start.began, saved.time, afresh_hint));
-  }
-  for (const input::Average& average : context.config.averages) {
-    if (start.resumed->manifest.find(average.name) == nullptr)
-      context.log.info(fmt::format("'{}' is new, and starts fresh", average.name));
-  }
-}
-
-}  // namespace
-
-Start decide_start(Context& context, const fieldfold_step& step) {
-  Start start{.began = step.time - (has_dt(step) ? step.dt : 0)};
-  if (!context.outbox || !context.config.checkpoint.resume) return start;
-  std::optional<Checkpoint> found =
-      find_checkpoint(context, [&](const Manifest& saved) { return !is_rerun(saved.clock, step); });
-  start.is_rerun = found && is_rerun(found->manifest.clock, step);
-  if (!found || start.is_rerun) return start;
-
-  start.timetable = {found->manifest.clock, found->manifest.unsampled};
-  start.timetable.clock.is_catching_up = true;
-  for (const input::Average& average : context.config.averages) {
-    Schedule& schedule = start.timetable.schedules.emplace_back();
-    const SavedAverage* saved = found->manifest.find(average.name);
-    if (saved != nullptr) {
-      check_settings(*found, *saved, context.config, average);
-      check_sizes(*found, *saved, average);
-      schedule = saved->schedule;
+  // What the YAML no longer names may have results of an abandoned branch too.
+  const auto add_removed = [&](const auto& entries) {
+    for (const auto& entry : entries) {
+      if (std::ranges::count(request.series, entry.name, &output::Rewind::Series::name) > 0) continue;
+      request.series.push_back({entry.name, from});
     }
-    for (const Interval& interval : start.timetable.unsampled) schedule.check_edges(average, interval);
-  }
-  start.resumed = std::move(found);
-  return start;
+  };
+  add_removed(saved->averages);
+  add_removed(saved->selections);
+  return request;
 }
 
-void carry_out(const Start& start, const std::optional<Interval>& first, Context& context, Run& run) {
-  if (!context.outbox) return;
-  const Manifest* saved = start.resumed ? &start.resumed->manifest : nullptr;
-  if (saved != nullptr) restore(*start.resumed, context, run);
-  context.ranks.agree();  // No file moves unless every rank can go on.
+void Restart::note_gap(Run& run, double begin, double end) const {
+  run.gaps.push_back({begin, end});
+  context_.log.warn(fmt::format(
+      "there is a gap: no checkpoint has the steps from time {} to {}. The gap weighs nothing", begin, end));
+}
 
-  const Interval basis = first ? *first : saved->clock.last;
-  const double slack = edge_tolerance * basis.length;
-  const bool has_gap = saved != nullptr && first && first->begin > saved->clock.time + slack;
-  const double from = saved != nullptr && !has_gap ? saved->clock.time : basis.begin + slack;
-  const output::Path previous = rewind_files(saved, from, has_gap, context, run);
+void Restart::take_directory(Run& run, const Clock& clock, std::optional<double> gap_end) {
+  const Catalogue& catalogue = checkpoints_.catalogue();
+  const Log& log = context_.log;
+  output::Rewind request = plan_rewind(run, gap_end.has_value());
+  if (checkpoint_) {
+    if (!catalogue.damage.empty()) log.warn(fmt::format("{}using {}", catalogue.damage, checkpoint_->path.string()));
+    log.info(fmt::format("resuming from {}, at time {} after {} steps", checkpoint_->path.string(), saved_clock().time,
+                         saved_clock().last.count));
+    if (gap_end) note_gap(run, saved_clock().time, *gap_end);
+    for (const input::Average& average : context_.config.averages) {
+      if (checkpoint_->manifest.find(average.name) != nullptr) continue;
+      log.info(fmt::format("'{}' is new, and starts fresh", average.name));
+    }
+  } else if (kind_ == Kind::rerun) {
+    log.info("this run begins where the saved one began, so it is a rerun and starts afresh");
+  } else if (kind_ == Kind::foreign) {
+    if (!catalogue.kept.empty())
+      log.info("the checkpoint is of another average of saved steps, so this one starts afresh");
+  } else if (const output::LastRun& last = catalogue.last_run; context_.config.checkpoint.resume != Resume::never &&
+                                                               catalogue.has_summary && !last.has_closed &&
+                                                               clock.begin > last.begin + clock.origin.length / 2) {
+    note_gap(run, last.begin, clock.begin);  // That run was killed before its first checkpoint.
+  }
 
-  if (saved != nullptr) announce_resume(start, first, has_gap, context);
-  if (start.is_rerun) context.log.info("this run begins where the saved one began, so it is a rerun and starts afresh");
-  if (!previous.empty()) context.log.info(fmt::format("what this run replaces has moved to {}", previous.string()));
+  // A failure to move files leaves all as it was, so that the step can be repeated.
+  checkpoints_.list_departures(checkpoint_, request);
+  rewind_files(request, context_, run);
+  checkpoints_.branch_from(std::exchange(checkpoint_, std::nullopt));
+  is_replaying_ = false;
+  run.begin_writing(clock);
 }
 
 }  // namespace fieldfold::plugin

@@ -1,24 +1,56 @@
-// Decides from the first call's clock whether a run continues the saved one, and carries that out.
+// Carries out the start of a run: restores its checkpoint, follows a replay, and readies the output directory.
 #pragma once
 
 #include <optional>
 
 #include "plugin/checkpoints.hpp"
+#include "plugin/start.hpp"
 
 namespace fieldfold::plugin {
 
-struct Start {
-  std::optional<Checkpoint> resumed;
-  bool is_rerun = false;
-  double began = 0;     ///< Where the first call's interval begins, or its time if it has none.
-  Timetable timetable;  ///< As it is before the first call.
+/// It touches no file until it knows that the checkpoint led to the solver's state. All that is not const is
+/// collective.
+class Restart {
+ public:
+  Restart(Context& context, Checkpoints& checkpoints) : context_(context), checkpoints_(checkpoints) {}
+
+  /// Chooses and reads the checkpoint. Returns the timetable as it is before the call, which is `fresh` unless the run
+  /// resumes, or nothing if the call only sets the clock.
+  std::optional<Timetable> decide(const Arrival& arrival, const Timetable& fresh);
+  /// Whether the checkpoint has the arriving step already.
+  [[nodiscard]] bool has_the_step() const;
+  /// Refuses what the first interval's samples cannot give. A saved average has grown into that, and goes on.
+  void check_sampling(const Interval& first) const;
+  /// Gives the new run its state. Unless it replays, the directory is then its own; `clock` has taken the first step.
+  void carry_out(Run& run, const Clock& clock);
+
+  [[nodiscard]] bool is_replaying() const { return is_replaying_; }
+  /// Whether a replay has to look at the step, and may need its fields. If not, `pass_over` it.
+  [[nodiscard]] bool is_decisive(const fieldfold_step& step) const;
+  void pass_over(const fieldfold_step& step) { replayed_until_ = end_of(step, replayed_until_.length); }
+  /// Checks a decisive step, which may end the replay or change its checkpoint. Returns whether the step is a new one.
+  bool follow(const fieldfold_step& step, Run& run, Timetable& timetable);
+
+ private:
+  [[nodiscard]] const Clock& saved_clock() const { return checkpoint_->manifest.clock; }
+  [[nodiscard]] Place end_against(const Mark& mark, const fieldfold_step& step) const;
+  void begin_replay();
+  /// Goes on from the newest checkpoint before the replay. The gap ends at `resumption`.
+  void fall_back(const std::string& reason, const Mark& resumption, Run& run, Timetable& timetable);
+  void take_directory(Run& run, const Clock& clock, std::optional<double> gap_end);
+  [[nodiscard]] output::Rewind plan_rewind(const Run& run, bool has_gap) const;
+  void note_gap(Run& run, double begin, double end) const;
+
+  Context& context_;
+  Checkpoints& checkpoints_;
+  Arrival arrival_;
+  Start::Kind kind_ = Start::Kind::fresh;
+  std::optional<Checkpoint> checkpoint_;
+
+  bool is_replaying_ = false;
+  bool is_checked_ = false;
+  Fingerprints unchecked_;  ///< Those of the steps that the replay has yet to reach.
+  Mark replayed_until_;
 };
-
-/// Touches no file. Collective.
-Start decide_start(Context& context, const fieldfold_step& step);
-
-/// Gives the new run the saved state, and readies the output directory. `first` is the first call's interval, unless
-/// the saved run has that step already. Collective.
-void carry_out(const Start& start, const std::optional<Interval>& first, Context& context, Run& run);
 
 }  // namespace fieldfold::plugin

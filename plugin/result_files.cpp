@@ -8,12 +8,15 @@
 
 namespace fieldfold::plugin {
 
-ResultFiles::ResultFiles(Context& context, const Plan& plan, const AveragePlan& average)
+ResultFiles::ResultFiles(Context& context, std::shared_ptr<const Plan> plan, const AveragePlan& average,
+                         SnapshotMemory memory)
     : outbox_(*context.outbox),
       ranks_(context.ranks),
-      grid_(plan.fields.grid),
+      plan_(std::move(plan)),
+      grid_(plan_->fields.grid),
       average_(average),
-      parts_(plan_parts(plan, average, context.ranks)),
+      parts_(plan_parts(*plan_, average, context.ranks)),
+      memory_(std::move(memory)),
       series_(outbox_.directory(), average.config->name) {
   if (!has_tables()) output::require_vtk();
 }
@@ -27,23 +30,46 @@ void ResultFiles::write(Average& average) {
 
   const Outbox::Ticket ticket = Outbox::new_ticket();
   std::vector<Sheet> sheets;
+  Outbox::Files lists = series_.files();
   for (int bin = 0; bin < bin_count(average.config()); ++bin) {
     const std::optional<output::Stamp> stamp = average.stamp(bin);
     for (int part = 0; stamp && part < std::ssize(parts_); ++part) {
       Sheet sheet{part, *stamp, stem};
       if (average.config().phase) sheet.stem += fmt::format("_bin{:02}", bin);
       if (part > 0) sheet.stem += fmt::format("_part{}", part);
-      std::vector<Snapshot> snapshots;
-      std::size_t bytes = 0;
-      for (const Part::Member& member : parts_[part].members) {
-        bytes += snapshots.emplace_back(average_, member, average.shown(bin), memory_, ranks_).bytes();
-      }
-      outbox_.submit(
-          ticket, [this, sheet, snapshots = std::move(snapshots)] { write_files(sheet, snapshots); }, bytes);
-      if (!parts_[part].members[0].files.empty()) sheets.push_back(std::move(sheet));
+      if (!submit(sheet, average.shown(bin))) *ticket = Outbox::Progress::lost;
+      if (has_tables() || parts_[part].members[0].files.empty()) continue;
+      lists.push_back(outbox_.directory() / index_name(sheet));
+      sheets.push_back(std::move(sheet));
     }
   }
-  if (!has_tables() && !sheets.empty()) outbox_.index_when_written(ticket, [this, sheets] { write_index(sheets); });
+  if (sheets.empty()) return;
+  const auto index = [self = shared_from_this(), sheets] { self->write_index(sheets); };
+  outbox_.index_when_written(ticket, {average.config().name, index}, std::move(lists));
+}
+
+bool ResultFiles::submit(const Sheet& sheet, const Accumulator& accumulator) {
+  const Part& part = parts_[sheet.part];
+  std::size_t bytes = 0;
+  for (const Part::Member& member : part.members) bytes += Snapshot::bytes(average_, member);
+  const bool has_room = outbox_.wait_for([&] { return memory_.has_room(bytes); });
+  // Other ranks may need values of this one, so the snapshots are taken even so.
+  std::vector<Snapshot> snapshots;
+  snapshots.reserve(part.members.size());
+  for (const Part::Member& member : part.members)
+    snapshots.emplace_back(average_, member, accumulator, memory_, ranks_);
+
+  std::vector<std::size_t> left;
+  Outbox::Files paths;
+  for (std::size_t file = part.members[0].files.size(); file-- > 0;) {
+    if (part.members[0].files[file].rank != ranks_.rank()) continue;
+    left.push_back(file);
+    paths.push_back(outbox_.directory() / file_name(sheet, file));
+  }
+  auto write = [self = shared_from_this(), sheet, snapshots = std::move(snapshots), left = std::move(left)]() mutable {
+    for (; !left.empty(); left.pop_back()) self->write_file(sheet, snapshots, left.back());
+  };
+  return has_room && outbox_.submit({average_.config->name, std::move(write), bytes}, paths);
 }
 
 std::string ResultFiles::file_name(const Sheet& sheet, std::size_t file) const {
@@ -103,7 +129,7 @@ void ResultFiles::write_table(const Sheet& sheet, std::span<const Snapshot> snap
   const std::vector<output::Array> arrays = arrays_of(part, snapshots, file);
 
   std::vector<std::string> columns{"time"};
-  if (sheet.stamp.bin >= 0) columns.emplace_back("bin");
+  if (sheet.stamp.bin >= 0) columns.insert(columns.end(), {"bin", "phase_time"});
   if (part.axis >= 0) columns.push_back(grid_.is_list ? "cell" : std::string(1, grid_.axes[part.axis].name()));
   for (const output::Array& array : arrays) {
     for (std::string& name : column_names(array.name, array.components)) columns.push_back(std::move(name));
@@ -113,7 +139,7 @@ void ResultFiles::write_table(const Sheet& sheet, std::span<const Snapshot> snap
   cells.reserve(box.size() * columns.size());
   for (std::int64_t row = 0; row < box.size(); ++row) {
     cells.emplace_back(sheet.stamp.end);
-    if (sheet.stamp.bin >= 0) cells.emplace_back(std::int64_t{sheet.stamp.bin});
+    if (sheet.stamp.bin >= 0) cells.insert(cells.end(), {std::int64_t{sheet.stamp.bin}, sheet.stamp.phase_time});
     if (part.axis >= 0) {
       cells.push_back(grid_.is_list ? output::Number(grid_.list.id(box.lo[0] + row))
                                     : output::Number(part.coordinates[row]));
@@ -127,17 +153,11 @@ void ResultFiles::write_table(const Sheet& sheet, std::span<const Snapshot> snap
   output::Table(outbox_.directory() / file_name(sheet, file), std::move(columns)).append(cells);
 }
 
-void ResultFiles::write_files(const Sheet& sheet, std::span<const Snapshot> snapshots) const {
+void ResultFiles::write_file(const Sheet& sheet, std::span<const Snapshot> snapshots, std::size_t file) const {
   const Part& part = parts_[sheet.part];
-  for (std::size_t file = 0; file < part.members[0].files.size(); ++file) {
-    if (part.members[0].files[file].rank != ranks_.rank()) continue;
-    if (part.form == Part::Form::table) {
-      write_table(sheet, snapshots, file);
-    } else {
-      output::write_grid(outbox_.directory() / file_name(sheet, file), part.mesh, part.extents[file],
-                         arrays_of(part, snapshots, file), sheet.stamp, outbox_.format());
-    }
-  }
+  if (part.form == Part::Form::table) return write_table(sheet, snapshots, file);
+  output::write_grid(outbox_.directory() / file_name(sheet, file), part.mesh, part.extents[file],
+                     arrays_of(part, snapshots, file), sheet.stamp, outbox_.format());
 }
 
 void ResultFiles::write_index(std::span<const Sheet> sheets) {
@@ -153,9 +173,7 @@ void ResultFiles::write_index(std::span<const Sheet> sheets) {
     if (part.form == Part::Form::pieces) {
       output::write_pieces(path, part.mesh, pieces, arrays_of(part, {}, 0), sheet.stamp, outbox_.format());
     }
-    const auto& phase = average_.config->phase;
-    const double middle = phase ? (sheet.stamp.bin + 0.5) * phase->period.value / phase->bins : 0;
-    entries.push_back({sheet.stamp.end, sheet.part, sheet.stamp.bin, middle, index_name(sheet)});
+    entries.push_back({sheet.stamp.end, sheet.part, sheet.stamp.bin, sheet.stamp.phase_time, index_name(sheet)});
   }
   series_.add(entries);
 }

@@ -13,10 +13,10 @@
 
 namespace fieldfold::plugin {
 
-/// Its jobs refer to it and to the plan, so the outbox must be drained before they go.
-class ResultFiles {
+/// Its jobs share it and the plan, since a write that has failed may outlive the boxes that it was made for.
+class ResultFiles : public std::enable_shared_from_this<ResultFiles> {
  public:
-  ResultFiles(Context& context, const Plan& plan, const AveragePlan& average);
+  ResultFiles(Context& context, std::shared_ptr<const Plan> plan, const AveragePlan& average, SnapshotMemory memory);
 
   /// Queues the average's result, unless the series has one of that time already. Collective.
   void write(Average& average);
@@ -37,17 +37,21 @@ class ResultFiles {
   [[nodiscard]] std::vector<output::Array> arrays_of(const Part& part, std::span<const Snapshot> snapshots,
                                                      std::size_t file) const;
 
+  /// False if there was no room for it.
+  bool submit(const Sheet& sheet, const Accumulator& accumulator);
+
   // On the writer's thread.
   void write_table(const Sheet& sheet, std::span<const Snapshot> snapshots, std::size_t file) const;
-  void write_files(const Sheet& sheet, std::span<const Snapshot> snapshots) const;
+  void write_file(const Sheet& sheet, std::span<const Snapshot> snapshots, std::size_t file) const;
   void write_index(std::span<const Sheet> sheets);
 
   Outbox& outbox_;
   Ranks& ranks_;
+  std::shared_ptr<const Plan> plan_;
   const Grid& grid_;
   const AveragePlan& average_;
   std::vector<Part> parts_;
-  SnapshotMemory memory_;
+  SnapshotMemory memory_;  ///< All the averages of a run share one.
   output::Series series_;
 };
 

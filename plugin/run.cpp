@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "output/ledger.hpp"
 #include "output/summary.hpp"
 
 namespace fieldfold::plugin {
@@ -16,13 +17,30 @@ std::int64_t decided_step(const Clock& clock) { return (clock.last.count / excha
 
 }  // namespace
 
-Run::Run(Context& context, Fields fields, const fieldfold_step& step)
-    : engine(context, std::move(fields), step), monitor(context, engine.plan(), engine.sources()), context_(context) {
+Run::Run(Context& context, Fields fields, const fieldfold_step& step, double old_state)
+    : engine(context, std::move(fields), step, old_state),
+      monitor(context, engine.plan(), engine.sources()),
+      context_(context),
+      closing_(engine.averages().size()) {
   for (const input::Selection& selection : context.config.selections) {
     selectors.emplace_back(context, selection, engine.plan().fields).load(engine.views());
   }
-  if (!context.outbox || context.on_result) return;
-  for (const AveragePlan& average : engine.plan().averages) files.emplace_back(context, engine.plan(), average);
+  if (!context.outbox) return;
+  geometry = geometry_of(engine.plan().fields.grid, context.ranks);
+  if (context.on_result) return;
+  if (const auto& limit = context.config.memory_limit) {
+    const Budget& budget = engine.budget();
+    snapshots_.set_capacity(static_cast<std::size_t>(static_cast<double>(*limit) - budget.peak() + budget.snapshot));
+  }
+  for (const AveragePlan& average : engine.plan().averages) {
+    files.push_back(std::make_shared<ResultFiles>(context, engine.shared_plan(), average, snapshots_));
+  }
+}
+
+void Run::begin_writing(const Clock& clock) {
+  is_writing_ = true;
+  write_summary(clock);
+  context_.outbox->drain();
 }
 
 void Run::load(const fieldfold_step& step, const Agenda& agenda) {
@@ -40,6 +58,7 @@ void Run::step(const Row& row, const Agenda& agenda, Timetable& timetable) {
       if (average.apply(event, row.interval, slot)) publish(index);
     }
     if (agenda.writes && average.take_unwritten()) publish(index);
+    pass_on_warning(average);
   }
   engine.end_step();
 
@@ -65,56 +84,119 @@ void Run::publish(std::size_t average) {
   }
   if (files.empty()) return;
   try {
-    files[average].write(engine.averages()[average]);
+    files[average]->write(engine.averages()[average]);
   } catch (const kernels::OutOfMemory& error) {
     if (!context_.ranks.alone()) throw;
-    context_.problems.add(FIELDFOLD_ERROR_MEMORY, error.what());  // A file is lost, but the state is sound.
+    context_.outbox->note_loss(error.what());  // The state is sound, so close can still write the rest.
   }
 }
 
-void Run::settle(Timetable& timetable) {
+void Run::pass_on_warning(Average& average) const {
+  if (const std::string warning = average.take_warning(); !warning.empty()) context_.log.warn(warning);
+}
+
+void Run::take_arrivals(Timetable& timetable) {
   engine.flush();
   monitor.take(timetable.schedules);
   monitor.gather();
   monitor.take(timetable.schedules);
   for (Average& average : engine.averages()) average.judge(timetable.clock.last.count);
   for (Selector& selector : selectors) selector.take(timetable.clock.last.count);
+}
+
+void Run::settle(Timetable& timetable) {
+  take_arrivals(timetable);
   if (context_.outbox) context_.outbox->exchange();
 }
 
 void Run::drain(Timetable& timetable) {
-  settle(timetable);
-  if (!context_.outbox) return;
+  take_arrivals(timetable);
+  if (!is_writing_) return;
   write_summary(timetable.clock);
   context_.outbox->drain();
+}
+
+void Run::shrink() {
+  engine.free_rings();
+  snapshots_.free_spares();
 }
 
 void Run::inherit(Run& old) {
   engine.inherit(old.engine);
   monitor.resume(old.monitor.histories);
   monitor.detectors = old.monitor.detectors;
-  for (std::size_t i = 0; i < files.size(); ++i) files[i].written = old.files[i].written;
+  gaps = old.gaps;
+  earlier_fingerprints = old.fingerprints();
+  is_writing_ = old.is_writing_;
+  for (std::size_t i = 0; i < files.size(); ++i) files[i]->written = old.files[i]->written;
   for (std::size_t i = 0; i < selectors.size(); ++i) {
     selectors[i].counts = old.selectors[i].counts;
     if (selectors[i].files) selectors[i].files->next_number = old.selectors[i].files->next_number;
   }
 }
 
-void Run::close(Timetable& timetable) {
-  std::vector<char> is_due;
-  for (Average& average : engine.averages()) is_due.push_back(average.close() ? 1 : 0);
-  // The summary goes first, since it tells a restart which results only this close has caused.
-  if (context_.outbox) write_summary(timetable.clock, is_due);
-  for (std::size_t average = 0; average < is_due.size(); ++average) {
-    if (is_due[average] != 0) publish(average);
+bool Run::close(const Clock& clock, bool is_saved) {
+  std::vector<std::size_t> due;
+  for (std::size_t index = 0; index < closing_.size(); ++index) {
+    Average& average = engine.averages()[index];
+    if (!average.frames.is_unwritten || closing_[index] || (!is_saved && pane_count(average.config()) > 1)) continue;
+    if (average.config().window) average.cut_short();
+    closing_[index] = average.stamp();
+    due.push_back(index);
   }
-  // With that, reading a result afterwards needs no other rank.
-  for (Average& average : engine.averages()) average.show();
+  // The summary goes first, since it tells a restart which results only this close has caused.
+  write_summary(clock);
+  for (const std::size_t average : due) publish(average);
+  for (Average& average : engine.averages()) {
+    pass_on_warning(average);
+    average.return_to_finished();
+  }
+  show_all();
+  if (!is_writing_) return true;
+  if (!context_.outbox->drain()) return false;
+  write_summary(clock, is_saved && context_.outbox->loss().empty());
+  return context_.outbox->drain();
+}
+
+void Run::show_all() {
+  for (Average& average : engine.averages()) {
+    average.show();
+    pass_on_warning(average);
+  }
   for (Selector& selector : selectors) selector.latest();
-  if (!context_.outbox) return;
-  context_.outbox->drain();
-  write_summary(timetable.clock, is_due, true);
-  context_.outbox->drain();
+}
+
+Fingerprints Run::fingerprints() const {
+  Fingerprints all = monitor.fingerprints();
+  for (const Selector& selector : selectors) all.push_back(selector.fingerprint());
+  for (Fingerprint& print : all) {
+    if (print.step > 0) continue;
+    const auto earlier = std::ranges::find(earlier_fingerprints, print.name, &Fingerprint::name);
+    if (earlier != earlier_fingerprints.end()) print = *earlier;
+  }
+  std::erase_if(all, [](const Fingerprint& print) { return print.step == 0; });
+  return all;
+}
+
+std::string Run::find_difference(const fieldfold_step& step, const Fingerprints& expected) {
+  if (expected.empty()) return {};
+  const auto is_expected = [&](const Fingerprint& print) {
+    return std::ranges::count(expected, print.name, &Fingerprint::name) > 0;
+  };
+  std::vector<char> fields(engine.plan().fields.list.size());
+  for (std::size_t i = 0; i < monitor.fingerprints().size(); ++i) {
+    if (is_expected(monitor.fingerprints()[i])) fields[monitor.field_of(i)] = 1;
+  }
+  for (const Selector& selector : selectors) {
+    if (!is_expected(selector.fingerprint())) continue;
+    for (const int field : selector.fields()) fields[field] = 1;
+  }
+  engine.probe(step, fields);
+  Fingerprints found = monitor.probe();
+  for (Selector& selector : selectors) {
+    if (is_expected(selector.fingerprint())) found.push_back(selector.probe(engine.views()));
+  }
+  return context_.ranks.broadcast(first_difference(expected, found));
 }
 
 bool Run::has_converged(const Clock& clock) {
@@ -125,16 +207,16 @@ bool Run::has_converged(const Clock& clock) {
   return std::ranges::any_of(engine.averages(), is_bounded) && std::ranges::all_of(engine.averages(), is_done);
 }
 
-void Run::write_summary(const Clock& clock, std::span<const char> written_at_close, bool closed) {
+void Run::write_summary(const Clock& clock, bool closed) {
   reported_ = std::chrono::steady_clock::now();
-  if (!context_.ranks.is_root()) return;
+  if (!is_writing_ || !context_.ranks.is_root()) return;
   monitor.write_rows();
   output::Summary summary{clock.begin, clock.last.end, clock.last.count, closed, has_converged(clock)};
   for (const Average& average : engine.averages()) {
     const input::Average& config = average.config();
-    const bool at_close = !written_at_close.empty() && written_at_close[summary.averages.size()] != 0;
+    const std::optional<output::Stamp>& closing = closing_[summary.averages.size()];
     summary.averages.push_back(
-        {config.name, config.fields, config.statistics, average.stamp(), at_close,
+        {config.name, config.fields, config.statistics, closing ? closing : average.stamp(), closing.has_value(),
          config.converged ? std::optional(average.has_converged(decided_step(clock))) : std::nullopt});
   }
   for (std::size_t column = 0; column < monitor.columns().size(); ++column)
@@ -143,9 +225,11 @@ void Run::write_summary(const Clock& clock, std::span<const char> written_at_clo
     const auto& [name, matched, kept, dropped] = selector.counts;
     summary.selections.push_back({name, matched, kept, dropped});
   }
-  context_.outbox->submit([directory = context_.outbox->directory(), summary = std::move(summary)] {
-    output::write_summary(directory, summary);
-  });
+  summary.gaps = gaps;
+  const output::Path& directory = context_.outbox->directory();
+  auto write = [directory, summary = std::move(summary)] { output::write_summary(directory, summary); };
+  context_.outbox->submit({.series = "summary", .run = std::move(write), .supersedes = true},
+                          {directory / output::summary_file});
 }
 
 }  // namespace fieldfold::plugin

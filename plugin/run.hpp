@@ -6,40 +6,65 @@
 #include <vector>
 
 #include "plugin/engine.hpp"
+#include "plugin/geometry.hpp"
 #include "plugin/monitor.hpp"
 #include "plugin/result_files.hpp"
 #include "plugin/selector.hpp"
 
 namespace fieldfold::plugin {
 
-/// All but `load` and `has_converged` are collective, and `step` is when its agenda says so.
+/// All but `load` and those that are const are collective, and `step` is when its agenda says so.
 class Run {
  public:
-  Run(Context& context, Fields fields, const fieldfold_step& step);
+  /// `old_state` is the memory of a run whose boxes move into this one. The rings are still to be allocated.
+  Run(Context& context, Fields fields, const fieldfold_step& step, double old_state = 0);
+
+  /// Marks the output directory as that of a run under way. Until then the run touches no file.
+  void begin_writing(const Clock& clock);
 
   /// Checks the arrays and makes room. Changes no result.
   void load(const fieldfold_step& step, const Agenda& agenda);
   void step(const Row& row, const Agenda& agenda, Timetable& timetable);
   /// Folds every tape, and takes the diagnostics, verdicts and selections of every step so far.
   void settle(Timetable& timetable);
-  /// Settles, and returns once every file is written.
+  /// Settles, and returns once every file is written or has failed.
   void drain(Timetable& timetable);
+  /// Frees all but the state of a drained run.
+  void shrink();
   /// Continues a drained run that had other boxes.
   void inherit(Run& old);
-  void close(Timetable& timetable);
+
+  /// Writes the last results and the summary, and returns whether all is written. If not it can be repeated, and until
+  /// the state `is_saved` it leaves that as it is.
+  bool close(const Clock& clock, bool is_saved);
+  /// Readies all results, so that reading one afterwards needs no other rank.
+  void show_all();
 
   [[nodiscard]] bool has_converged(const Clock& clock);
+
+  /// Of a settled run. The root's are complete.
+  [[nodiscard]] Fingerprints fingerprints() const;
+  /// The name of one of those that the step contradicts, or nothing. The run is settled, and takes nothing of the step.
+  std::string find_difference(const fieldfold_step& step, const Fingerprints& expected);
 
   Engine engine;
   Monitor monitor;
   std::deque<Selector> selectors;
-  std::deque<ResultFiles> files;  ///< For each average, unless they are not written.
+  std::vector<std::shared_ptr<ResultFiles>> files;  ///< For each average, unless they are not written.
+  Geometry geometry;
+  std::vector<std::array<double, 2>> gaps;
+  Fingerprints earlier_fingerprints;  ///< From before this run, or these boxes.
 
  private:
+  void take_arrivals(Timetable& timetable);
   void publish(std::size_t average);
-  void write_summary(const Clock& clock, std::span<const char> written_at_close = {}, bool closed = false);
+  void pass_on_warning(Average& average) const;
+  void write_summary(const Clock& clock, bool closed = false);
 
   Context& context_;
+  SnapshotMemory snapshots_;
+  bool is_writing_ = false;
+  std::vector<std::optional<output::Stamp>> closing_;  ///< For each average, the result that only close has caused.
   std::chrono::steady_clock::time_point reported_ = std::chrono::steady_clock::now();
 };
 

@@ -18,8 +18,9 @@ constexpr double never = std::numeric_limits<double>::infinity();
 /// Walks through one interval from edge to edge. A place in it is a fraction: 0 at its beginning, 1 at its end.
 class Walk {
  public:
-  Walk(Schedule& schedule, const input::Average& average, const Interval& interval, std::vector<Event>& events)
-      : schedule_(schedule), average_(average), interval_(interval), events_(events) {}
+  Walk(Schedule& schedule, const input::Average& average, const Interval& interval, std::optional<double> spacing,
+       std::vector<Event>& events)
+      : schedule_(schedule), average_(average), interval_(interval), spacing_(spacing), events_(events) {}
 
   void run() {
     if (!schedule_.has_started && !start()) return;
@@ -29,7 +30,7 @@ class Walk {
       const double window = average_.window ? place(window_edge()) : never;
       const double phase = average_.phase ? place(phase_edge()) : never;
       const double next = std::min({end, window, phase});
-      add_until(std::min(next, 1.0));
+      add_until(std::min(next, 1.0), std::min({end, window, 1.0}));
       if (next > 1) return;
       if (window == next && !(next == 0 && has_passed_end(window_edge()))) {
         pass_window_edge(next);
@@ -99,8 +100,10 @@ class Walk {
     }
     if (const auto& window = average_.window; window && schedule_.windows_owed == 0) {
       const std::int64_t passed = periods_before(window->every.value, window->every.unit);
-      if (passed > schedule_.window) schedule_.is_open = false;
-      schedule_.window = std::max(schedule_.window, passed);
+      if (passed <= schedule_.window) return;
+      schedule_.is_open = false;
+      schedule_.skipped = {};
+      schedule_.window = passed;
     }
   }
 
@@ -120,6 +123,7 @@ class Walk {
   }
 
   void pass_window_edge(double place) {
+    schedule_.skipped = {};
     if (is_waiting()) {
       schedule_.is_open = true;
       return;
@@ -146,42 +150,63 @@ class Walk {
     }
   }
 
-  void add_until(double place) {
+  /// What is left at `place` of a weight that was last faded at `aged_to`.
+  [[nodiscard]] double fade_since(double aged_to, double from, double place) const {
+    const auto& decay = average_.decay;
+    return decay ? std::exp(-(ages(from, place) + (coordinate(from, decay->unit) - aged_to) / decay->value)) : 1;
+  }
+
+  [[nodiscard]] double ages(double from, double place) const {
+    const auto& decay = average_.decay;
+    return decay ? (place - from) * (decay->unit == Unit::time ? interval_.length : 1) / decay->value : 0;
+  }
+
+  /// The step's part in the current window ends at `limit`.
+  void add_until(double place, double limit) {
     const double from = at_;
     if (place <= from) return;
     at_ = place;
     if (is_waiting()) return;
 
-    Event share{.bin = static_cast<int>(schedule_.phase % bin_count(average_)),
-                .weight = (place - from) * (average_.equal_weights ? 1 : interval_.length),
-                .begin = coordinate(from, Unit::time),
-                .end = coordinate(place, Unit::time)};
-    Schedule::Bin& bin = schedule_.bins[share.bin];
-    if (const auto& decay = average_.decay) {
-      const double ages = (place - from) * (decay->unit == Unit::time ? interval_.length : 1) / decay->value;
-      const double idle = bin.weight > 0 ? (coordinate(from, decay->unit) - bin.aged_to) / decay->value : 0;
-      if (ages > 0) share.weight *= -std::expm1(-ages) / ages;
-      share.fade = std::exp(-(ages + idle));
-      bin.aged_to = coordinate(place, decay->unit);
+    double weight = (place - from) * (average_.equal_weights ? 1 : interval_.length);
+    if (const double age = ages(from, place); age > 0) weight *= -std::expm1(-age) / age;
+    const double aged_to = average_.decay ? coordinate(place, average_.decay->unit) : 0;
+    Schedule::Skipped& skipped = schedule_.skipped;
+    const double begin = skipped.weight > 0 ? skipped.begin : coordinate(from, Unit::time);
+    if (skipped.weight > 0) skipped.weight *= fade_since(skipped.aged_to, from, place);
+    skipped.aged_to = aged_to;
+    if (!spacing_) {
+      skipped.weight += weight;
+      skipped.begin = begin;
+      return;
     }
+    // The bins that the step itself lies in share the weight of those passed over, as they share its own.
+    const double inherited = skipped.weight * ((place - from) / (limit - from));
+    skipped.weight -= inherited;
+
+    Event share{.bin = static_cast<int>(schedule_.phase % bin_count(average_)),
+                .weight = weight + inherited,
+                .begin = begin,
+                .end = coordinate(place, Unit::time),
+                .spacing = *spacing_};
+    if (const auto& phase = average_.phase) {
+      const std::int64_t cycles = schedule_.phase / phase->bins;
+      const auto [period, unit] = phase->period;
+      share.phase_time = coordinate(1, unit) - origin(unit) - static_cast<double>(cycles) * period;
+    }
+    Schedule::Bin& bin = schedule_.bins[share.bin];
+    share.fade = bin.weight > 0 ? fade_since(bin.aged_to, from, place) : std::exp(-ages(from, place));
+    bin.aged_to = aged_to;
     if (!(share.weight > 0)) return;
     bin.weight = bin.weight * share.fade + share.weight;
     schedule_.windows_owed = pane_count(average_);
-
-    // Steps that `sample` has passed over all bring the same values.
-    if (Event* last = events_.empty() ? nullptr : &events_.back();
-        last != nullptr && last->kind == Event::Kind::add && last->bin == share.bin) {
-      last->weight = last->weight * share.fade + share.weight;
-      last->fade *= share.fade;
-      last->end = share.end;
-    } else {
-      events_.push_back(share);
-    }
+    events_.push_back(share);
   }
 
   Schedule& schedule_;
   const input::Average& average_;
   const Interval& interval_;
+  std::optional<double> spacing_;
   std::vector<Event>& events_;
   double at_ = 0;
 };
@@ -237,8 +262,9 @@ void Schedule::check_edges(const input::Average& average, const Interval& interv
   if (average.phase) check_spacing(average.phase->period, average.phase->bins);
 }
 
-void Schedule::advance(const input::Average& average, const Interval& interval, std::vector<Event>& events) {
-  if (!has_ended) Walk(*this, average, interval, events).run();
+void Schedule::advance(const input::Average& average, const Interval& interval, std::optional<double> spacing,
+                       std::vector<Event>& events) {
+  if (!has_ended) Walk(*this, average, interval, spacing, events).run();
 }
 
 void end_batches(Schedule& schedule, std::vector<Event>& events) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "input/config.hpp"
@@ -23,6 +24,8 @@ struct Event {
   double fade = 1;
   double begin = 0;
   double end = 0;
+  double phase_time = 0;  ///< The sample's own time, from the beginning of its bin's period and in that period's unit.
+  double spacing = 0;     ///< Of the samples around it.
 };
 
 /// A batch ends once the weight has grown by this factor.
@@ -46,6 +49,19 @@ struct Schedule {
     }
   };
 
+  /// The steps that `sample` has passed over in the current window, whose weight the next sample gets.
+  struct Skipped {
+    double weight = 0;
+    double begin = 0;
+    double aged_to = 0;
+
+    void members(auto&& visit) {
+      visit("weight", weight);
+      visit("begin", begin);
+      visit("aged_to", aged_to);
+    }
+  };
+
   bool has_started = false;
   bool has_ended = false;
   std::int64_t steady_after = -1;  ///< The step after which a steady start falls, once that is decided.
@@ -56,11 +72,13 @@ struct Schedule {
   bool is_open = false;           ///< Of a window that is the last part of its period.
   std::int64_t windows_owed = 0;  ///< How many more ends of a period give a result, even with no more samples.
   std::vector<Bin> bins;
+  Skipped skipped;
 
   /// Refuses an interval that the average would cut into too many parts, or too finely for the clock.
   void check_edges(const input::Average& average, const Interval& interval) const;
-  /// Appends what the interval brings about.
-  void advance(const input::Average& average, const Interval& interval, std::vector<Event>& events);
+  /// Appends what the interval brings about. Only a step that is sampled has a `spacing`.
+  void advance(const input::Average& average, const Interval& interval, std::optional<double> spacing,
+               std::vector<Event>& events);
 
   void members(auto&& visit) {
     visit("has_started", has_started);
@@ -73,10 +91,11 @@ struct Schedule {
     visit("is_open", is_open);
     visit("windows_owed", windows_owed);
     visit("bins", bins);
+    visit("skipped", skipped);
   }
 };
 
-/// Ends the batch of each bin that `events` add to and that has grown enough. Once a sample, after its intervals.
+/// Ends the batch of each bin that `events` add to and that has grown enough. Once a step.
 void end_batches(Schedule& schedule, std::vector<Event>& events);
 
 }  // namespace fieldfold::plugin

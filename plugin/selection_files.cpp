@@ -40,6 +40,13 @@ class SelectionFiles::Target {
     if (position() != nullptr) output::require_vtk();
   }
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::vector<output::Path> files(std::int64_t number) const {
+    std::vector<output::Path> all = series_.files();
+    all.insert(all.end(), {directory_ / (name_ + ".csv"), directory_ / points_file(number)});
+    return all;
+  }
+
   void write_table(std::int64_t step, double time, Records records) {
     std::vector<output::Number> cells;
     cells.reserve(records.size() / length_ * (length_ + 2));
@@ -66,12 +73,16 @@ class SelectionFiles::Target {
         array.values = values_of<double>(member, records, member.components);
       }
     }
-    const std::string file = output::result_stem(name_, number) + ".vtp";
+    const std::string file = points_file(number);
     output::write_points(directory_ / file, values_of<double>(*place, records, 3), arrays, format_);
     series_.add({{.time = time, .file = file}});
   }
 
  private:
+  [[nodiscard]] std::string points_file(std::int64_t number) const {
+    return output::result_stem(name_, number) + ".vtp";
+  }
+
   [[nodiscard]] const RecordMember* position() const {
     const auto found = std::ranges::find(members_, "position", &RecordMember::name);
     return found != members_.end() && found->components <= 3 ? &*found : nullptr;
@@ -106,12 +117,13 @@ SelectionFiles::SelectionFiles(Outbox& outbox, const input::Selection& config, c
 void SelectionFiles::write(std::int64_t step, double time, std::vector<kernels::Number> records) {
   if (records.empty()) return;
   const std::size_t bytes = records.size() * sizeof(kernels::Number);
-  outbox_->submit(
-      [target = target_, number = next_number++, step, time, records = std::move(records)] {
-        target->write_table(step, time, records);
-        target->write_points(number, time, records);
-      },
-      bytes);
+  const std::int64_t number = next_number++;
+  // The rows come last, since all else can be written twice.
+  auto write = [target = target_, number, step, time, records = std::move(records)] {
+    target->write_points(number, time, records);
+    target->write_table(step, time, records);
+  };
+  outbox_->submit({target_->name(), std::move(write), bytes}, target_->files(number));
 }
 
 }  // namespace fieldfold::plugin

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "input/text.hpp"
+
 namespace fieldfold::plugin {
 namespace {
 
@@ -19,14 +21,15 @@ constexpr std::int64_t no_limit = std::numeric_limits<std::int64_t>::max();
 /// The first and last value of the type that lie strictly inside the range, which is rounded to that type first.
 std::array<Number, 2> closed_bounds(const input::Selection::Range& range, Type type) {
   if (type == Type::float64) {
-    return {Number{.real = std::nextafter(range.low, HUGE_VAL)}, Number{.real = std::nextafter(range.high, -HUGE_VAL)}};
+    return {Number{.real = std::nextafter(static_cast<double>(range.low), HUGE_VAL)},
+            Number{.real = std::nextafter(static_cast<double>(range.high), -HUGE_VAL)}};
   }
   if (type == Type::float32) {
     return {Number{.real = std::nextafter(static_cast<float>(range.low), HUGE_VALF)},
             Number{.real = std::nextafter(static_cast<float>(range.high), -HUGE_VALF)}};
   }
   const __int128_t most = type == Type::int32 ? std::numeric_limits<std::int32_t>::max() : no_limit;
-  const auto whole = [](double bound) { return static_cast<__int128_t>(std::clamp(bound, -0x1p100, 0x1p100)); };
+  const auto whole = [](long double bound) { return static_cast<__int128_t>(std::clamp(bound, -0x1p100L, 0x1p100L)); };
   const __int128_t low = std::max(whole(std::floor(range.low)) + 1, -most - 1);
   const __int128_t high = std::min(whole(std::ceil(range.high)) - 1, most);
   if (low > high) return {Number{.integer = 1}, Number{.integer = 0}};
@@ -36,7 +39,11 @@ std::array<Number, 2> closed_bounds(const input::Selection::Range& range, Type t
 }  // namespace
 
 Selector::Selector(Context& context, const input::Selection& config, const Fields& fields)
-    : counts{config.name}, context_(context), config_(config), fields_(fields) {
+    : counts{config.name},
+      context_(context),
+      config_(config),
+      fields_(fields),
+      fingerprint_{"the particles of " + config.name} {
   const auto reject = [&](const std::string& name, std::string_view why) {
     fail(FIELDFOLD_ERROR_CONFIG, "{}: the selection '{}' cannot use {}, which {}", config.where, config.name, name,
          why);
@@ -52,7 +59,9 @@ Selector::Selector(Context& context, const input::Selection& config, const Field
     const Field& field = use(range.field);
     if (field.components > 1) reject(field.name, "is no scalar, in a range");
     const auto [low, high] = closed_bounds(range, field.type);
-    job_.ranges.push_back({{.type = field.type}, low, high});
+    job_.ranges.push_back({{.type = field.type}, low, high, field.missing});
+    fingerprint_.name +=
+        fmt::format(", {} < {} < {}", input::spell_exactly(range.low), range.field, input::spell_exactly(range.high));
   }
   members_.push_back({"index", 0, 1, true});
   for (const std::string& name : config.keep) {
@@ -122,6 +131,24 @@ void Selector::select(const Row& row) {
   is_latest_shared_ = false;
 }
 
+Fingerprint Selector::probe(const Views& views) {
+  load(views);
+  job_.capacity = 0;
+  select({});
+  land();
+  Catch step = context_.ranks.reduce(std::move(landed_.back()), [&](Catch& into, Catch& later) { join(into, later); });
+  landed_.pop_back();
+  return fingerprint_of(step);
+}
+
+Fingerprint Selector::fingerprint_of(const Catch& step) const {
+  return {.name = fingerprint_.name,
+          .step = step.row.interval.count,
+          .mark = step.row.mark,
+          .count = step.matches.length,
+          .sum = static_cast<double>(step.matches.matched)};
+}
+
 void Selector::land() {
   Flight& flight = flights_.front();
   flight.done->wait();
@@ -179,6 +206,7 @@ void Selector::take(std::int64_t last_step) {
     for (std::size_t step = 0; step < into.size(); ++step) join(into[step], later[step]);
   });
   if (!steps.empty() && flights_.empty() && landed_.empty()) latest_ = steps.back().records;
+  if (!steps.empty()) fingerprint_ = fingerprint_of(steps.back());
   for (Catch& step : steps) {
     count(step);
     if (files) files->write(step.row.number, step.row.interval.end, std::move(step.records));

@@ -36,6 +36,13 @@ class Selector {
   /// Counts and writes the steps up to that one. Collective.
   void take(std::int64_t last_step);
 
+  /// The root's are the true ones. A probe counts a step's matches and keeps nothing. It is collective, and all steps
+  /// before it have been taken.
+  [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
+  Fingerprint probe(const Views& views);
+  /// The fields that it reads.
+  [[nodiscard]] const std::vector<int>& fields() const { return read_; }
+
   /// The latest step's, on every rank. Collective unless `has_latest`.
   const std::vector<kernels::Number>& latest();
   [[nodiscard]] bool has_latest() const { return is_latest_shared_; }
@@ -71,6 +78,7 @@ class Selector {
   [[nodiscard]] kernels::Matches* matches_of(const Row& row) const;
   void make_room(Room& room, std::size_t bytes);
   void find_room(std::size_t bytes);
+  [[nodiscard]] Fingerprint fingerprint_of(const Catch& step) const;
   void land();
   void join(Catch& into, Catch& later) const;
   void count(const Catch& step);
@@ -78,6 +86,7 @@ class Selector {
   Context& context_;
   const input::Selection& config_;
   const Fields& fields_;
+  Fingerprint fingerprint_;
   std::vector<int> read_;  ///< Fields: those of the ranges, then the kept ones.
   kernels::Backend* backend_ = nullptr;
   std::vector<RecordMember> members_;

@@ -4,8 +4,14 @@
 
 namespace fieldfold::plugin {
 
+bool SnapshotMemory::has_room(std::size_t bytes) const {
+  const std::scoped_lock lock(shelf_->mutex);
+  return shelf_->used == 0 || shelf_->used + bytes <= capacity_;
+}
+
 kernels::Buffer SnapshotMemory::take(kernels::Backend& backend, std::size_t bytes) {
   Spare spare{&backend, bytes};
+  std::size_t held = bytes;
   {
     const std::scoped_lock lock(shelf_->mutex);
     const auto fits = std::ranges::find_if(
@@ -14,13 +20,33 @@ kernels::Buffer SnapshotMemory::take(kernels::Backend& backend, std::size_t byte
       spare = std::move(*fits);
       shelf_->spares.erase(fits);
     }
+    held += shelf_->used;
+    for (const Spare& other : shelf_->spares) held += other.bytes;
   }
+  if (held > capacity_) free_spares();
   if (!spare.buffer)
     spare.buffer = backend.allocate(bytes, kernels::Placement::visible, "a result on its way to a file");
-  return {spare.buffer.get(), [shelf = shelf_, spare](std::byte*) {
+  {
+    const std::scoped_lock lock(shelf_->mutex);
+    shelf_->used += bytes;
+  }
+  return {spare.buffer.get(), [shelf = shelf_, spare](std::byte*) mutable {
             const std::scoped_lock lock(shelf->mutex);
-            shelf->spares.push_back(spare);
+            shelf->used -= spare.bytes;
+            shelf->spares.push_back(std::move(spare));
           }};
+}
+
+void SnapshotMemory::free_spares() {
+  std::vector<Spare> spares;  // Freeing waits for the device, so it happens after the lock is given up.
+  const std::scoped_lock lock(shelf_->mutex);
+  spares.swap(shelf_->spares);
+}
+
+std::size_t Snapshot::bytes(const AveragePlan& average, const Part::Member& member) {
+  std::size_t components = 0;
+  for (const int output : member.outputs) components += average.outputs[output].components.size();
+  return sizeof(double) * kernels::padded(member.term->shown.count) * components;
 }
 
 Snapshot::Snapshot(const AveragePlan& average, const Part::Member& member, const Accumulator& accumulator,
@@ -33,8 +59,7 @@ Snapshot::Snapshot(const AveragePlan& average, const Part::Member& member, const
   }
   kernels::Backend& backend = accumulator.shown(components[0].term).backend();
   const std::int64_t stride = kernels::padded(layout_->count);
-  bytes_ = sizeof(double) * stride * components.size();
-  memory_ = memory.take(backend, bytes_);
+  memory_ = memory.take(backend, bytes(average, member));
   for (const Output::Component& component : components) {
     double* plane = reinterpret_cast<double*>(memory_.get()) + planes_.size() * stride;
     accumulator.finish(component, plane);

@@ -15,7 +15,7 @@ bool can_fold_in_place(const Plan& plan, int source, std::span<const View> views
   return views[patch.source].is_dense(patch.box, planned.layout.order);
 }
 
-Source::Source(const Plan& plan, int index, kernels::Backend& backend, Path path, int depth)
+Source::Source(const Plan& plan, int index, kernels::Backend& backend, int depth)
     : plan_(plan),
       index_(index),
       field_(plan.field_of(index)),
@@ -25,9 +25,13 @@ Source::Source(const Plan& plan, int index, kernels::Backend& backend, Path path
       inputs_(depth),
       totals_(backend.allocate(sizeof(Totals) * kernels::max_gather * field_.components, Placement::visible,
                                "the diagnostics of " + field_.name)),
-      gather_{.type = field_.type, .components = field_.components} {
-  if (!plan.sources[index].is_folded || path == Path::lent) return;
-  for (int slot = 0; slot < slot_count(path, depth); ++slot) allocate_slot(slot);
+      gather_{.type = field_.type, .components = field_.components} {}
+
+void Source::resize_ring(int slots) {
+  std::fill(ring_.begin() + slots, ring_.end(), nullptr);
+  for (int slot = 0; slot < slots; ++slot) {
+    if (!ring_[slot]) allocate_slot(slot);
+  }
 }
 
 void Source::allocate_slot(int slot) {
@@ -60,7 +64,7 @@ void Source::stash() {
   const int step = gather_.count++;
   kernels::Gather::Step& record = gather_.steps[step];
   record = {.totals = reinterpret_cast<Totals*>(totals_.get()) + std::ptrdiff_t{step} * field_.components};
-  lengths_[step] = use_.is_read && field_.is_particle ? views_[0].box.size() : 0;
+  visits_[step] = {use_.is_read, use_.is_read && field_.is_particle ? views_[0].box.size() : 0};
   if (!use_.is_read) return;
 
   const SourcePlan& planned = plan_.sources[index_];
@@ -69,7 +73,7 @@ void Source::stash() {
                      .components = field_.components,
                      .missing = field_.missing,
                      .is_weight = planned.is_weight,
-                     .length = lengths_[step] > 0 ? views_[0].length : nullptr,
+                     .length = visits_[step].capacity > 0 ? views_[0].length : nullptr,
                      .slot_type = planned.slot_type,
                      .slot_stride = kernels::padded(planned.layout.count),
                      .reduce = planned.reduce,
@@ -119,7 +123,7 @@ void Source::gather() {
   reduce_rest();
   if (gather_.count > 0) backend_.run(gather_);
   gather_.count = 0;
-  gathered_lengths_ = lengths_;
+  gathered_visits_ = visits_;
   outgrown_.clear();
 }
 

@@ -26,7 +26,16 @@ class Source {
     int slot = 0;
   };
 
-  Source(const Plan& plan, int index, kernels::Backend& backend, Path path, int depth);
+  /// What a step has done with it.
+  struct Visit {
+    bool is_read = false;
+    std::int64_t capacity = 0;  ///< Of a particle field's array.
+  };
+
+  Source(const Plan& plan, int index, kernels::Backend& backend, int depth);
+
+  /// Allocates or frees slots of an empty ring. A step allocates any other that it needs.
+  void resize_ring(int slots);
 
   /// All that can be refused or run out of memory. Changes no result.
   void load(std::span<const View> views, const Use& use);
@@ -46,8 +55,7 @@ class Source {
   /// Completes the reductions of the steps since the last call. The previous call's totals are then lost.
   void gather();
   [[nodiscard]] const kernels::Totals& totals(int step, int component) const;
-  /// Of a particle field, at that step.
-  [[nodiscard]] std::int64_t length(int step) const { return gathered_lengths_[step]; }
+  [[nodiscard]] const Visit& visit(int step) const { return gathered_visits_[step]; }
 
  private:
   struct Input {
@@ -77,8 +85,8 @@ class Source {
   std::vector<kernels::Buffer> outgrown_;  ///< Tiles that the next gather still reads.
   kernels::Buffer totals_;
   kernels::Gather gather_;
-  std::array<std::int64_t, kernels::max_gather> lengths_{};
-  std::array<std::int64_t, kernels::max_gather> gathered_lengths_{};
+  std::array<Visit, kernels::max_gather> visits_{};
+  std::array<Visit, kernels::max_gather> gathered_visits_{};
 };
 
 }  // namespace fieldfold::plugin

@@ -38,12 +38,14 @@ std::vector<TermShape> term_shapes(const Plan& plan, const AveragePlan& average)
     const Field& field = plan.field_of(term.source());
     const int bars = average.is_collapsed ? 0 : static_cast<int>(term.bars.size());
     shapes.push_back({term.name, "cells of " + field.name, &source.layout, term.rule, source.slot_type, bars,
-                      field.on_device, false, term.has_own_weights()});
+                      field.on_device, false, term.has_own_weights(), term.aliases});
   }
   if (!average.is_collapsed) return shapes;
   for (const TermPlan& term : average.terms) {
     shapes.push_back({"pooled " + term.name, "pool of " + plan.field_of(term.source()).name, &term.shown, term.rule,
-                      kernels::Type::float64, static_cast<int>(term.bars.size()), false, true, term.has_own_weights()});
+                      kernels::Type::float64, static_cast<int>(term.bars.size()), false, true, term.has_own_weights(),
+                      term.aliases});
+    for (TermPlan::Alias& alias : shapes.back().aliases) alias.term.insert(0, "pooled ");
   }
   return shapes;
 }

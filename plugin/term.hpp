@@ -20,6 +20,7 @@ struct TermShape {
   bool on_device = false;
   bool is_pooled = false;        ///< Then every rank holds the same values.
   bool has_own_weights = false;  ///< Its cells' weights differ by design, so its bars must follow each cell's.
+  std::vector<TermPlan::Alias> aliases;
 
   [[nodiscard]] int bar_planes() const { return has_own_weights ? 4 : 2; }
   [[nodiscard]] std::size_t bytes() const;

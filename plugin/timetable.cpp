@@ -15,6 +15,7 @@ void Timetable::advance(const input::Config& config, const fieldfold_step& step,
   agenda.events.resize(config.averages.size());
   for (auto& events : agenda.events) events.clear();
   agenda.writes = agenda.checkpoints = agenda.exchanges = agenda.reads_state = false;
+  agenda.repeats = !agenda.interval && !only_sets_clock(step) && clock.last.count > 0;
   if (!agenda.interval) return;
 
   agenda.writes = clock.has_ticked(config.output.every, earlier);
@@ -23,17 +24,14 @@ void Timetable::advance(const input::Config& config, const fieldfold_step& step,
   agenda.reads_state = agenda.writes || agenda.checkpoints;
 
   for (std::size_t i = 0; i < schedules.size(); ++i) schedules[i].check_edges(config.averages[i], *agenda.interval);
-  unsampled.push_back(*agenda.interval);
-  if (agenda.interval->count % config.sample != 0) return;
-
+  const std::optional<double> spacing = sampler.advance(config.sample, *agenda.interval);
   for (std::size_t i = 0; i < schedules.size(); ++i) {
     std::vector<Event>& events = agenda.events[i];
-    for (const Interval& interval : unsampled) schedules[i].advance(config.averages[i], interval, events);
+    schedules[i].advance(config.averages[i], *agenda.interval, spacing, events);
     if (has_error_bars(config.averages[i])) end_batches(schedules[i], events);
     agenda.reads_state |=
         std::ranges::any_of(events, [](const Event& event) { return event.kind != Event::Kind::add; });
   }
-  unsampled.clear();
 }
 
 }  // namespace fieldfold::plugin

@@ -6,6 +6,7 @@
 
 #include "input/config.hpp"
 #include "plugin/clock.hpp"
+#include "plugin/sampler.hpp"
 #include "plugin/schedule.hpp"
 
 namespace fieldfold::plugin {
@@ -17,6 +18,7 @@ inline constexpr std::int64_t exchange_period = 16;
 struct Agenda {
   std::optional<Interval> interval;        ///< Without one there is nothing else.
   std::vector<std::vector<Event>> events;  ///< For each average.
+  bool repeats = false;                    ///< It has no interval because it is the latest step again.
   bool writes = false;                     ///< `output.every` is due.
   bool checkpoints = false;
   bool exchanges = false;
@@ -29,7 +31,7 @@ struct Agenda {
 /// A plain value: a step is tried on a copy, which takes the original's place if the step is accepted.
 struct Timetable {
   Clock clock;
-  std::vector<Interval> unsampled;  ///< The intervals that wait for the next sample.
+  Sampler sampler;
   std::vector<Schedule> schedules;
 
   void advance(const input::Config& config, const fieldfold_step& step, Agenda& agenda);

@@ -63,6 +63,9 @@ void list_files(Averager& averager) {
 bool average(const Options& options, const AverageRequest& request) {
   const std::vector<std::string> fields = named_fields(options);
   const std::vector<Frame> frames = list_frames(request.series, request.ignore_times);
+  if (!frames.front().time && request.continues) {
+    throw std::runtime_error("--continue needs files with times, to place them after the saved average");
+  }
   if (!frames.front().time) tell("the files have no times, so they count equally, as the times 1, 2, ...");
 
   // All the arrays of the first file, so that a wrong name can be answered with those that there are.
@@ -71,9 +74,10 @@ bool average(const Options& options, const AverageRequest& request) {
 
   std::optional<Averager> averager;
   Options with_writer = options;
+  with_writer.steps = request.continues ? FIELDFOLD_SAVED_CONTINUED : FIELDFOLD_SAVED;
   if (!mesh.is_lattice()) with_writer.on_result = [&](const char* name) { write_result(*averager, name, mesh); };
   averager.emplace(std::move(with_writer));
-  about(frames.front(), [&] { mesh.introduce(*averager); });
+  about(frames.front(), [&] { mesh.introduce(*averager, request.is_moving); });
 
   bool clean = true;
   bool has_moved = false;

@@ -11,6 +11,8 @@ struct AverageRequest {
   std::vector<std::string> series;
   bool ignore_times = false;
   bool prefer_points = false;
+  bool continues = false;  ///< The saved average goes on.
+  bool is_moving = false;  ///< Even though that was on a mesh with other coordinates.
 };
 
 /// False if the files held bad values. The results are then written without them.

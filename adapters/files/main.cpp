@@ -42,6 +42,8 @@ int run(int argc, char** argv) {
   averaging->add_option("SERIES", series.series, "A .pvd, a .series, or VTK files")->required();
   averaging->add_flag("--ignore-times", series.ignore_times, "Count every file equally, the first too");
   averaging->add_flag("--points", series.prefer_points, "Of an array on both cells and points, take the points");
+  CLI::Option* continuing = averaging->add_flag("--continue", series.continues, "Add these files to the saved average");
+  averaging->add_flag("--moving", series.is_moving, "The mesh has moved since the saved average")->needs(continuing);
 
   CheckRequest grid;
   CLI::App* checking = add_command(app, "check", "Validate a configuration and say what it will compute", options);

@@ -136,14 +136,19 @@ fieldfold_grid Mesh::lattice() const {
   return grid;
 }
 
-void Mesh::introduce(Averager& averager) const {
+void Mesh::introduce(Averager& averager, bool is_moving) const {
   if (is_lattice()) {
-    averager.grid(Grid(lattice()));
+    averager.grid(Grid(lattice()).moving(is_moving));
   } else {
     std::vector<double> volumes;
     if (has_fields(false)) volumes = cell_volumes(*structure_);
     if (has_fields(true)) std::ranges::copy(point_volumes(*structure_), std::back_inserter(volumes));
-    averager.grid(Grid::list(std::ssize(volumes), volumes.data()));
+    std::vector<double> centres;
+    if (has_fields(false)) centres = cell_centres(*structure_);
+    for (vtkIdType point = 0; has_fields(true) && point < structure_->GetNumberOfPoints(); ++point) {
+      std::copy_n(structure_->GetPoint(point), 3, std::back_inserter(centres));
+    }
+    averager.grid(Grid::list(std::ssize(volumes), volumes.data()).centres(centres.data()).moving(is_moving));
   }
   for (const auto& [name, field] : fields_) {
     Declaration declaration(name.c_str());

@@ -24,7 +24,7 @@ class Mesh {
   /// The input's mesh, with no arrays.
   DataSet blank() const;
   /// Gives the averager the grid and the fields.
-  void introduce(Averager& averager) const;
+  void introduce(Averager& averager, bool is_moving) const;
 
   /// Refuses another mesh. Points may move, if they stay as many: then this is true.
   bool has_moved(vtkDataSet& data) const;

@@ -160,7 +160,7 @@ void write_result(Averager& averager, const std::string& average, const Mesh& me
       return fmt::format("<DataSet timestep=\"{}\" part=\"0\"{} file=\"{}\"/>\n", at, attributes, file);
     };
     if (bins > 0) {
-      const double phase = (bin + 0.5) / bins;
+      const double phase = snapshot.stamp.phase_time;
       entries += entry(time, fmt::format(R"( bin="{}" phase="{}")", bin, phase));
       cycle += entry(phase, "");
     } else {

@@ -39,4 +39,17 @@ std::vector<double> point_volumes(vtkDataSet& mesh) {
   return volumes;
 }
 
+std::vector<double> cell_centres(vtkDataSet& mesh) {
+  std::vector<double> centres(3 * mesh.GetNumberOfCells());
+  vtkNew<vtkIdList> points;
+  for (vtkIdType cell = 0; cell < mesh.GetNumberOfCells(); ++cell) {
+    mesh.GetCellPoints(cell, points);
+    for (const vtkIdType point : *points) {
+      const double* at = mesh.GetPoint(point);
+      for (int axis = 0; axis < 3; ++axis) centres[3 * cell + axis] += at[axis] / points->GetNumberOfIds();
+    }
+  }
+  return centres;
+}
+
 }  // namespace fieldfold::files

@@ -1,4 +1,4 @@
-// What the cells and points of a mesh weigh in an average over space.
+// Where the cells of a mesh are, and what they and its points weigh in an average over space.
 #pragma once
 
 #include <vtkDataSet.h>
@@ -12,5 +12,8 @@ std::vector<double> cell_volumes(vtkDataSet& mesh);
 
 /// Each cell's volume, shared equally among its points. In a cloud of points each has 1.
 std::vector<double> point_volumes(vtkDataSet& mesh);
+
+/// x, y and z of the mean of each cell's points.
+std::vector<double> cell_centres(vtkDataSet& mesh);
 
 }  // namespace fieldfold::files

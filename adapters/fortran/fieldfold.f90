@@ -81,7 +81,7 @@ contains
   end subroutine
 
   !> A uniform grid (`cells`), a stretched one (the edges `x`, `y`, `z`), or a flat list of cells (`volumes`).
-  subroutine grid(self, cells, origin, spacing, periodic, axes, x, y, z, volumes, ids, stat)
+  subroutine grid(self, cells, origin, spacing, periodic, axes, x, y, z, volumes, ids, stat, centres, moving)
     class(fieldfold_averager), intent(inout) :: self
     integer, intent(in), optional :: cells(:)
     real(c_double), intent(in), optional :: origin(:), spacing(:)
@@ -90,6 +90,8 @@ contains
     real(c_double), intent(in), optional, contiguous, target :: x(:), y(:), z(:), volumes(:)
     integer(c_int64_t), intent(in), optional, contiguous, target :: ids(:)
     integer, intent(out), optional :: stat
+    real(c_double), intent(in), optional, contiguous, target :: centres(:, :)
+    logical, intent(in), optional :: moving
     character(:), allocatable, target :: c_axes
     type(c_grid), target :: whole
     integer :: n
@@ -116,6 +118,12 @@ contains
       if (refused(self, whole%is_list == 0 .or. size(ids) /= whole%cells(1), "ids needs as many volumes", stat)) return
       if (size(ids) > 0) whole%ids = c_loc(ids)
     end if
+    if (present(centres)) then
+      if (refused(self, whole%is_list == 0 .or. size(centres, 1) /= 3 .or. size(centres, 2) /= whole%cells(1), &
+                  "centres needs x, y and z for each of the volumes", stat)) return
+      if (size(centres) > 0) whole%centres = c_loc(centres)
+    end if
+    whole%is_moving = merge(1, 0, is_set(moving))
 
     n = whole%dimensions
     if (present(origin)) then
@@ -339,15 +347,22 @@ contains
     converged = flag /= 0
   end function
 
-  !> Returns once the checkpoint is on disk.
-  subroutine checkpoint(self, stat)
+  !> Returns once the checkpoint is on disk. It is kept for as long as the path `keep_for` exists.
+  subroutine checkpoint(self, stat, keep_for)
     class(fieldfold_averager), intent(inout) :: self
     integer, intent(out), optional :: stat
+    character(*), intent(in), optional :: keep_for
+    character(:), allocatable, target :: c_path
+    type(c_ptr), target :: path
+    procedure(of_list), pointer :: checkpoint_for
 
-    if (.not. absent(self, stat)) call check(self, invoke(self%api%checkpoint, [self%handle]), stat)
+    if (absent(self, stat)) return
+    if (present(keep_for)) call to_c(keep_for, c_path, path)
+    call c_f_procpointer(self%api%checkpoint_for, checkpoint_for)
+    call check(self, checkpoint_for(self%handle, c_loc(path), merge(1_c_size_t, 0_c_size_t, present(keep_for))), stat)
   end subroutine
 
-  !> Writes a checkpoint and the last results, which stay readable.
+  !> Writes a checkpoint and the last results, which stay readable. After a failure to write it can be repeated.
   subroutine close_averager(self, stat)
     class(fieldfold_averager), intent(inout) :: self
     integer, intent(out), optional :: stat

@@ -17,7 +17,7 @@ module fieldfold_c
     type(c_ptr) :: config_path = c_null_ptr, config_text = c_null_ptr, base_directory = c_null_ptr, ranks = c_null_ptr
     type(c_funptr) :: log = c_null_funptr, on_result = c_null_funptr
     type(c_ptr) :: context = c_null_ptr
-    integer(c_int32_t) :: dry_run = 0, reserved = 0
+    integer(c_int32_t) :: dry_run = 0, steps = 0
   end type
 
   type, bind(c) :: c_grid
@@ -26,7 +26,8 @@ module fieldfold_c
     integer(c_int64_t) :: cells(3) = 0
     real(c_double) :: origin(3) = 0, spacing(3) = 0
     type(c_ptr) :: edges(3) = c_null_ptr, axes = c_null_ptr, volumes = c_null_ptr, ids = c_null_ptr
-    integer(c_int32_t) :: is_list = 0, reserved = 0
+    integer(c_int32_t) :: is_list = 0, is_moving = 0
+    type(c_ptr) :: centres = c_null_ptr
   end type
 
   type, bind(c) :: c_field
@@ -61,6 +62,7 @@ module fieldfold_c
     integer(c_int32_t) :: axis(3) = 0, memory = 0, device = 0, cut_short = 0
     real(c_double) :: begin = 0, end = 0
     integer(c_int64_t) :: samples = 0
+    real(c_double) :: phase_time = 0
   end type
 
   type, bind(c) :: c_diagnostic
@@ -76,10 +78,10 @@ module fieldfold_c
     integer(c_size_t) :: size
     type(c_funptr) :: version, message, schema, create, grid, declare, fields, needs, lend, step, steps_in_flight, &
                       results, describe, read, diagnostics, selection, converged, explain, output, checkpoint, close, &
-                      destroy
+                      destroy, checkpoint_for
   end type
 
-  ! The table's functions take only pointers, so their number tells the signatures apart.
+  ! Nearly all the table's functions take only pointers, so their number tells the signatures apart.
   abstract interface
     type(c_ptr) function text_function() bind(c)
       import
@@ -103,6 +105,11 @@ module fieldfold_c
     integer(c_int32_t) function of_four(a, b, c, d) bind(c)
       import
       type(c_ptr), value :: a, b, c, d
+    end function
+    integer(c_int32_t) function of_list(a, items, count) bind(c)
+      import
+      type(c_ptr), value :: a, items
+      integer(c_size_t), value :: count
     end function
   end interface
 

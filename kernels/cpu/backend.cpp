@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 #include <omp.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
-#include <fstream>
 
+#include "kernels/cpu/limits.hpp"
+#include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/run.hpp"
 #include "kernels/default_arithmetic.hpp"
 #include "kernels/tile.hpp"
@@ -25,24 +26,27 @@ class Done final : public Event {
   void wait() const override {}
 };
 
+/// OpenMP's threads spin while they wait, so more of them than there are cores is many times slower.
+int most_threads(double share_of_cores) {
+  constexpr double unbounded = 1 << 20;
+  if (std::getenv("OMP_NUM_THREADS") != nullptr) return static_cast<int>(unbounded);
+  const double cores = std::min<double>(omp_get_num_procs(), std::ceil(cpu::core_quota().value_or(unbounded)));
+  constexpr double rounding = 1e-6;
+  return std::max(1, static_cast<int>(cores * share_of_cores + rounding));
+}
+
 class HostBackend final : public Backend {
  public:
+  explicit HostBackend(int most_threads) : most_threads_(most_threads) {}
+
   [[nodiscard]] std::string name() const override {
-    const int threads = omp_get_max_threads();
+    const int threads = std::min(most_threads_, omp_get_max_threads());
     return fmt::format("the CPU ({} OpenMP thread{})", threads, threads == 1 ? "" : "s");
   }
 
   [[nodiscard]] std::optional<int> device() const override { return std::nullopt; }
 
-  /// With the page cache, which the system gives up on demand and which sysconf counts as taken.
-  [[nodiscard]] std::size_t free_bytes() const override {
-    std::ifstream meminfo("/proc/meminfo");
-    constexpr std::string_view key = "MemAvailable:";
-    for (std::string line; std::getline(meminfo, line);) {
-      if (line.starts_with(key)) return std::stoull(line.substr(key.size())) * 1024;
-    }
-    return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  }
+  [[nodiscard]] std::vector<Headroom> headroom() const override { return cpu::memory_headroom(); }
 
   [[nodiscard]] std::int64_t tile_length(std::int64_t values, std::optional<std::int64_t> /*stride*/) const override {
     return kernels::tile_length(values, tuning::cpu::min_tile, tuning::cpu::max_tiles);
@@ -65,6 +69,7 @@ class HostBackend final : public Backend {
 
   void run(const Job& job) override {
     const DefaultArithmetic arithmetic;
+    cpu::limit_threads(most_threads_);
     std::visit([](const auto& one) { cpu::run(one); }, job);
   }
 
@@ -78,11 +83,14 @@ class HostBackend final : public Backend {
     std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
   }
 
+  int most_threads_;
   EventPtr done_ = std::make_shared<Done>();
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_host_backend() { return std::make_unique<HostBackend>(); }
+std::unique_ptr<Backend> make_host_backend(double share_of_cores) {
+  return std::make_unique<HostBackend>(most_threads(share_of_cores));
+}
 
 }  // namespace fieldfold::kernels

@@ -6,6 +6,9 @@
 
 namespace fieldfold::kernels::cpu {
 
+/// Bounds the teams that this thread starts from now on. OpenMP's own setting is the solver's, and stays.
+void limit_threads(int most);
+
 /// Shares the tasks below `tasks` among as many threads as `values` are worth, and calls `body(first, last)` on each.
 /// The caller's own arithmetic must be the default already.
 void share_out(std::int64_t tasks, std::int64_t values, const std::function<void(std::int64_t, std::int64_t)>& body);

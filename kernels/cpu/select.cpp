@@ -55,7 +55,7 @@ void run(const Select& job) {
   });
 
   std::partial_sum(marks.counts, marks.counts + marks.tiles, marks.counts);
-  *job.matches = {.length = list.used, .matched = marks.counts[marks.tiles - 1], .dropped = list.dropped};
+  *job.matches = {.length = list.used, .matched = marks.counts[marks.tiles - 1], .dropped = list.dropped()};
 
   share_out(marks.tiles, list.used, [&](std::int64_t first, std::int64_t last) {
     std::int64_t record = first == 0 ? 0 : marks.counts[first - 1];

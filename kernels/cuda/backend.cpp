@@ -52,6 +52,7 @@ class DeviceBackend final : public Backend {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, device), "to describe the device");
     name_ = fmt::format("GPU {} ({})", device, properties.name);
+    address_ = fmt::format("GPU {}:{}:{}", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
     queue_.shared_bytes = properties.sharedMemPerBlockOptin;
     own_ = make_stream(context_);
     downloads_ = make_stream(context_);
@@ -65,12 +66,12 @@ class DeviceBackend final : public Backend {
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] std::optional<int> device() const override { return device_; }
 
-  [[nodiscard]] std::size_t free_bytes() const override {
+  [[nodiscard]] std::vector<Headroom> headroom() const override {
     const ContextScope scope(context_);
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "to measure the free memory");
-    return free;
+    return {{address_, free}};
   }
 
   [[nodiscard]] std::int64_t tile_length(std::int64_t values, std::optional<std::int64_t> stride) const override {
@@ -203,6 +204,7 @@ class DeviceBackend final : public Backend {
   CUcontext context_;
   std::shared_ptr<EventPool> events_;
   std::string name_;
+  std::string address_;  ///< On the bus, since each rank may number the devices in its own way.
   Stream own_;
   Stream downloads_;
   std::deque<Staging> staged_;

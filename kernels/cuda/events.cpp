@@ -3,6 +3,21 @@
 #include <utility>
 
 namespace fieldfold::kernels::cuda {
+namespace {
+
+/// While the solver captures a graph, any thread that waits for an event spoils the capture, unless it is in this mode.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+}  // namespace
 
 EventPool::~EventPool() {
   const ContextScope scope(context_);
@@ -34,6 +49,7 @@ cudaEvent_t PooledEvent::recorded() const {
 
 bool PooledEvent::done() const {
   const ContextScope scope(pool_->context_);
+  const RelaxedCapture relaxed;
   const cudaError_t status = cudaEventQuery(recorded());
   if (status == cudaErrorNotReady) return false;
   check(status, "in work on the device");
@@ -42,6 +58,7 @@ bool PooledEvent::done() const {
 
 void PooledEvent::wait() const {
   const ContextScope scope(pool_->context_);
+  const RelaxedCapture relaxed;
   check(cudaEventSynchronize(recorded()), "in work on the device");
 }
 

@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(plain_threads)
   earlier = reduce_block<plain_threads>(earlier, std::plus<>{});
   if (threadIdx.x == 0) {
     before = earlier;
-    if (blockIdx.x == gridDim.x - 1) *matches = {length.used, earlier + marks.counts[blockIdx.x], length.dropped};
+    if (blockIdx.x == gridDim.x - 1) *matches = {length.used, earlier + marks.counts[blockIdx.x], length.dropped()};
   }
   __syncthreads();
 

@@ -227,9 +227,17 @@ def test_a_second_run_keeps_the_first_ones_files(make, suffix):
 @TWO_WRITERS
 def test_later_files_continue_the_average(make, suffix):
     files = uniform_files([0, 1, 2, 3, 4], make, suffix, times=[0, 1, 2, 3, 4])
-    for part in (files[:3], files[3:]):
+    for part in (files[:3], ["--continue", *files[3:]]):
         run("average", configure(window={"length": 2}), *part)
     assert means() == [(2, 1.5), (4, 3.5)]
+
+
+@TWO_WRITERS
+def test_later_files_are_averaged_by_themselves_unless_told_to_continue(make, suffix):
+    files = uniform_files([0, 1, 2, 3, 4], make, suffix, times=[0, 1, 2, 3, 4])
+    for part in (files[:3], files[3:]):
+        run("average", configure(), *part)
+    assert means() == [(4, 4)]
 
 
 @TWO_WRITERS

@@ -20,6 +20,8 @@ from command_support import (
     unstructured,
 )
 
+import fieldfold
+
 
 def test_a_pvd_in_any_order_and_another_folder():
     files = uniform_files([100, 0, 4])
@@ -144,3 +146,25 @@ def test_a_result_that_cannot_be_written_is_named():
     OUT.mkdir()
     (OUT / "a").write_text("in the way")
     assert str(OUT / "a") in run("average", configure(), *uniform_files([1], unstructured, ".vtu"), status=1).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--continue"]])
+def test_a_live_runs_state_is_neither_taken_up_nor_replaced(options):
+    config = configure()
+    with fieldfold.Averager(config) as live:
+        live.step({"x": np.ones((2, 2))}, 1, 1)
+    before = {path: path.read_bytes() for path in OUT.rglob("*") if path.is_file()}
+    files = uniform_files([5, 7], times=[1, 2])
+    assert "live run" in run("average", config, *options, *files, status=1).stderr
+    assert {path: path.read_bytes() for path in OUT.rglob("*") if path.is_file()} == before
+
+
+def test_a_live_run_does_not_go_on_from_an_average_of_files():
+    run("average", configure(), *uniform_files([5, 7], times=[1, 2]))
+    with fieldfold.Averager(configure()) as live:
+        live.step({"x": np.ones((2, 2))}, 3, 1)
+    assert means() == [(3, 1)]
+
+
+def test_only_files_with_times_can_continue():
+    assert "times" in run("average", configure(), "--continue", *uniform_files([5, 7]), status=1).stderr

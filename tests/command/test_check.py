@@ -29,7 +29,9 @@ def test_check_says_what_will_be_computed_and_touches_nothing():
 def test_check_gives_the_memory_of_a_grid():
     def gibibytes(*options):
         said = run("check", configure({"memory": {"depth": 4}}), *options).stdout
-        return max(float(number) for number in re.findall(r"([\d.]+) GiB", said))
+        held, peak = re.search(r"([\d.]+) GiB of memory.* make that ([\d.]+) GiB", said).groups()
+        assert float(peak) > float(held)
+        return float(held)
 
     # A mean is 8 bytes a value, and each of the steps that are kept 8 or 4 more.
     cube = gibibytes("--cells", "1024x1024x1024")

@@ -1,7 +1,7 @@
 # One suite in two programs: on the real library, and on its code with the delayed device in the GPU's place.
 add_library(engine_suite OBJECT
-  bad_input_test.cpp error_bars_test.cpp grids_test.cpp particles_test.cpp restart_test.cpp statistics_test.cpp
-  time_test.cpp)
+  bad_input_test.cpp clock_test.cpp error_bars_test.cpp grids_test.cpp particles_test.cpp restart_test.cpp
+  rollback_test.cpp statistics_test.cpp time_test.cpp)
 target_link_libraries(engine_suite PUBLIC test_support GTest::gtest_main)
 set_source_files_properties(error_bars_test.cpp PROPERTIES COMPILE_OPTIONS -O2)  # It draws 10^8 random numbers.
 if(FIELDFOLD_VTK)
@@ -11,7 +11,7 @@ endif()
 add_executable(engine_test)
 target_link_libraries(engine_test PRIVATE engine_suite test_loaded)
 
-add_executable(engine_delayed_test queue_test.cpp ../support/delayed.cpp)
+add_executable(engine_delayed_test collectives_test.cpp queue_test.cpp retention_test.cpp ../support/delayed.cpp)
 target_link_libraries(engine_delayed_test PRIVATE engine_suite fieldfold_core)
 
 add_test(NAME engine_host COMMAND engine_test --gtest_filter=*/host)

@@ -254,7 +254,7 @@ TEST_P(Grids, ALentBufferCanBeReadUntilTheStepAfter) {
 
 TEST_P(Grids, MovedBoxesKeepTheirAverages) {
   const Problem problem{skewed, {{.node = {true, true}}}, uneven_steps(120)};
-  for (const Recipe& recipe : {Recipe{.statistics = {"mean", "min", "stderr"}, .harmonics = {0.3}},
+  for (const Recipe& recipe : {Recipe{.statistics = {"mean", "min", "stderr"}, .harmonics = {0.23}},
                                Recipe{.length = in_time(9), .every = in_time(3), .period = in_time(2), .bins = 2},
                                Recipe{.region = {{{Cut::range, 0, 2}}}, .collapse = {false, true}}}) {
     const std::string yaml = recipe.yaml() + reduce_x;

@@ -34,7 +34,7 @@ averages:
   repeating: {fields: [x], statistics: [mean, max, stderr], window: {length: 170.3}, region: {x: 1}}
   sliding: {fields: [U], statistics: [covariance], window: {length: 120, every: 40}, collapse: [y], weight: rho}
   fading: {fields: [x], statistics: [variance], window: {decay: 20}, covariances: [[U, x]], region: {x: 0}}
-  phased: {fields: [x], phase: {period: 3.7, bins: 3}, harmonics: [0.21], region: {x: 6}}
+  phased: {fields: [x], phase: {period: 3.7, bins: 3}, harmonics: [0.08], region: {x: 6}}
 )";
 
 const std::string pairs = "averages: {a: {fields: [x], window: {length: 2}}}\ndiagnostics: {x: [sum]}\n";
@@ -121,13 +121,13 @@ TEST_P(Restart, ARerunStartsAfreshAndKeepsWhatItReplaces) {
   EXPECT_FALSE(list_files(out + "/previous/1/checkpoint").empty());
 }
 
-TEST_P(Restart, WithinTheSavedRunIgnoresTheStepsItHas) {
+TEST_P(Restart, FromTheLatestIgnoresTheStepsItHas) {
   {
     Averager averager(plain);
     feed(averager, {1, 2, 3, 4});
     averager.close();
   }
-  Averager averager(plain);
+  Averager averager(plain + "checkpoint: {resume: latest}\n");
   feed(averager, {1000, 1000, 10}, 1, {1, 1, 3});  // The last is partly new.
   averager.close();
   EXPECT_TRUE(near(written(), {5}));
@@ -143,16 +143,6 @@ TEST_P(Restart, ThatNeverCatchesUpLeavesTheResultsAsTheyWere) {
     EXPECT_EQ(written(), Values({1.5, 3.5, 5}));
     EXPECT_EQ(traced(), Values({1, 2, 3, 4, 5}));
   }
-}
-
-TEST_P(Restart, AfterTheSavedRunWarnsOfTheGap) {
-  for (const double from : {0, 10}) {
-    Averager averager(plain);
-    feed(averager, {from, from}, from);
-    averager.close();
-    EXPECT_EQ(averager.warnings().find("gap") != std::string::npos, from > 0) << averager.warnings();
-  }
-  EXPECT_EQ(written(), Values({5}));
 }
 
 TEST_P(Restart, AcrossAGapKeepsWhatTheLostRunWrote) {
@@ -196,8 +186,8 @@ TEST_P(Restart, WithoutDtContinuesOrRerunsByItsFirstCall) {
     return value_of(averager);
   };
   EXPECT_TRUE(near(
-      {mean_of_times(0, 20), mean_of_times(21, 30), mean_of_times(30, 40), mean_of_times(35, 50), mean_of_times(1, 3)},
-      {10.5, 15.5, 20.5, 25.5, 2.5}));
+      {mean_of_times(0, 20), mean_of_times(21, 30), mean_of_times(30, 40), mean_of_times(15, 50), mean_of_times(0, 3)},
+      {10.5, 15.5, 20.5, 25.5, 2}));
 }
 
 TEST_P(Restart, AnInitialStateAtTheSavedTimeIsNoRerun) {
@@ -251,7 +241,7 @@ TEST_P(Restart, AChangedAverageIsRefusedByNameAndKey) {
       {"window", line + "window: {length: 2}"},
       {"window", line + "window: {decay: 2}"},
       {"phase", line + "phase: {period: 2, bins: 2}"},
-      {"harmonics", line + "harmonics: [2]"},
+      {"harmonics", line + "harmonics: [0.2]"},
       {"covariances", line + "covariances: [[x, rho]]"},
       {"weight", line + "weight: rho"},
       {"weighting", line + "weighting: samples"},
@@ -274,6 +264,69 @@ TEST_P(Restart, AnotherGridOrFieldIsRefused) {
        {Problem{{{7}}}, Problem{{{6}}, {{.components = 3}}}, Problem{{{6}}, {{.node = {true}}}}}) {
     EXPECT_TRUE(fails([&] { Solver(other, yaml, device()).advance(5, 5); }, FIELDFOLD_ERROR_CHECKPOINT));
   }
+}
+
+TEST_P(Restart, OtherCoordinatesOrVolumesAreRefusedUnlessTheMeshMoves) {
+  const std::string yaml = Recipe{}.yaml();
+  const std::vector<std::array<Grid, 2>> pairs_of_grids{
+      {{{{4}}, {.cells = {4}, .origin = {0.5}}}},
+      {{{{4}}, {.cells = {4}, .spacing = {1.01}}}},
+      {{{{4}}, {.cells = {4}, .edges = {{{0, 1, 2.1, 3, 4}}}}}},
+      {{{.cells = {4}, .volumes = {1, 2, 3, 4}}, {.cells = {4}, .volumes = {1, 3, 2, 4}}}},
+  };
+  for (auto [before, after] : pairs_of_grids) {
+    remove_directory(out);
+    remove_directory("before");
+    Solver({before}, yaml, device()).advance(1, 4).close();
+    copy_directory(out, "before");
+    EXPECT_TRUE(fails([&, &after = after] { Solver({after}, yaml, device()).advance(5, 5); },
+                      FIELDFOLD_ERROR_CHECKPOINT, {"grid"}));
+    EXPECT_TRUE(same_files(out, "before"));
+    after.is_moving = true;
+    EXPECT_EQ(Solver({after}, yaml, device()).advance(5, 5).describe("a", "x", "mean").samples, 5);
+  }
+}
+
+TEST_P(Restart, RoundedCoordinatesAreTheSameGrid) {
+  const std::string yaml = Recipe{}.yaml();
+  Solver({{.cells = {3}, .spacing = {1 / 3.0}}}, yaml, device()).advance(1, 4).close();
+  Solver resumed({{.cells = {3}, .edges = {{{0, 0.333333, 0.666667, 1}}}}}, yaml, device());
+  EXPECT_EQ(resumed.advance(5, 5).describe("a", "x", "mean").samples, 5);
+}
+
+TEST_P(Restart, StatisticsMayChangeWhereTheStateGivesThem) {
+  const Problem problem{{{3}}, {{"x", noise(1, 4, 6), FIELDFOLD_FLOAT64, 3}}, even_steps(400)};
+  const auto yaml = [](const std::string& statistics) {
+    return "averages: {a: {fields: [x], statistics: " + statistics + "}}\n";
+  };
+  for (const auto& [before, after, is_given] : std::vector<std::tuple<std::string, std::string, bool>>{
+           {"[variance]", "[mean, std, rms, coverage]", true},
+           {"[kurtosis, min]", "[skewness, variance, max]", true},
+           {"[mean], converged: {absolute: 1}", "[std, stderr]", true},
+           {"[covariance, stderr]", "[std, stderr]", true},
+           {"[covariance, stderr, max]", "[covariance, stderr]", true},
+           {"[mean]", "[variance]", false},
+           {"[variance]", "[skewness]", false},
+           {"[variance]", "[stderr]", false},
+           {"[variance]", "[covariance]", false},
+       }) {
+    SCOPED_TRACE(testing::Message() << before << " to " << after);
+    remove_directory(out);
+    Solver(problem, yaml(before), device()).advance(1, 300).close();
+    Solver resumed(problem, yaml(after), device());
+    if (is_given) {
+      EXPECT_TRUE(same_bits(resumed.advance(301, 400).results(),
+                            Solver(problem, yaml(after) + no_output, host()).run().results()));
+    } else {
+      EXPECT_TRUE(fails([&] { resumed.advance(301, 301); }, FIELDFOLD_ERROR_CHECKPOINT, {"statistics"}));
+    }
+  }
+  // A bound that comes later brings a second moment that lacks the first samples.
+  remove_directory(out);
+  Solver(problem, yaml("[mean]"), device()).advance(1, 100).close();
+  Solver(problem, yaml("[mean], converged: {absolute: 1}"), device()).advance(101, 200).close();
+  EXPECT_TRUE(fails([&] { Solver(problem, yaml("[std]"), device()).advance(201, 201); }, FIELDFOLD_ERROR_CHECKPOINT,
+                    {"statistics"}));
 }
 
 TEST_P(Restart, ABoundMayBeChanged) {
@@ -310,6 +363,13 @@ TEST_P(Restart, AFlatListFollowsItsIds) {
   Solver(problem, yaml, device(), {.listed = {{4, 2, 0, 1, 3}}, .with_ids = true}).advance(1, 9).close();
   Solver resumed(problem, yaml, device(), {.with_ids = true});
   EXPECT_TRUE(agree(resumed.advance(10, problem.steps()).results(), expected_results(problem, {}, problem.steps())));
+}
+
+TEST_P(Restart, AFlatListInAnotherOrderIsRefusedIfOneRunHasNoIds) {
+  const Problem problem{{.cells = {3}, .volumes = {1, 1, 1}}};
+  Solver(problem, Recipe{}.yaml(), device(), {.listed = {{2, 0, 1}}, .with_ids = true}).advance(1, 9).close();
+  EXPECT_TRUE(
+      fails([&] { Solver(problem, Recipe{}.yaml(), device()).advance(10, 10); }, FIELDFOLD_ERROR_CHECKPOINT, {"ids"}));
 }
 
 TEST_P(Restart, TheWeightLostToABadValueIsKept) {

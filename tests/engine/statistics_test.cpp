@@ -151,7 +151,7 @@ class Dice {
     }
     if (one_in(recipe.decay ? 8 : 2)) recipe.statistics.insert(recipe.statistics.end(), {"min", "max"});
     if (one_in(4)) recipe.covariances = {{"x", "T"}};
-    if (one_in(4)) recipe.harmonics = {0.11, 0.375};
+    if (one_in(4)) recipe.harmonics = {0.11 / recipe.sample, 0.24 / recipe.sample};
     if (one_in(4)) recipe.weight = "rho";
     if (has_holes_) recipe.missing = -1;
     recipe.equal_weights = one_in(6);
@@ -231,7 +231,8 @@ TEST_P(Statistics, RandomCombinationsAreRightOrRefusedAtTheStart) {
       Solver resumed(problem, yaml + dice.depth(), device(), dice.storage(problem.grid), unwritten);
       EXPECT_TRUE(same_bits(resumed.advance(stop + 1, problem.steps()).results(), plain)) << "stopped at " << stop;
     } catch (const Failure& failure) {
-      ADD_FAILURE() << failure.what();
+      const bool skips_a_bin = recipe.sample > 1 && recipe.period && failure.status == FIELDFOLD_ERROR_CONFIG;
+      EXPECT_TRUE(skips_a_bin && mentions(failure.what(), {"would stay empty"})) << failure.what();
     }
   }
 }

@@ -44,7 +44,7 @@ TEST_P(VtkFiles, PlayThePhaseBinsAsOneCycle) {
   const std::vector<Frame> frames = read_series(out + "/a.pvd", "x_mean");
   ASSERT_EQ(frames.size(), 4U);
   for (int bin = 0; bin < 4; ++bin) {
-    EXPECT_EQ(frames[bin].time, bin + 0.5);
+    EXPECT_EQ(frames[bin].time, solver.describe("a", "x", "mean", bin).phase_time);
     EXPECT_EQ(frames[bin].values.at(0), value_of(solver, "mean", bin));
   }
 }

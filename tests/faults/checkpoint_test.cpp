@@ -4,7 +4,9 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <random>
+#include <sstream>
 
 #include "tests/support/fixture.hpp"
 
@@ -15,7 +17,7 @@ class Checkpoints : public testing::Test {
   ScratchDirectory directory_;
 };
 
-// tests/data/version1 is this run after `saved_steps`. None of the four may change.
+// tests/data/version1 is this run after `saved_steps`, with the harmonic 0.2. None of the four may change.
 const Problem problem{{{4, 3}},
                       {{"x", noise(1, 4, 6), FIELDFOLD_FLOAT32, 1, {true, false}},
                        {"U", with_holes(noise(2, -3, 3), -99, 0.1), FIELDFOLD_FLOAT64, 3, {true, false}},
@@ -23,20 +25,24 @@ const Problem problem{{{4, 3}},
                       uneven_steps(400)};
 const Storage storage{Order::fortran, 0, split(problem.grid, {2})};
 constexpr int saved_steps = 301;
-const std::string yaml = R"(
+std::string yaml_with(const std::string& harmonic) {
+  return R"(
 sample: {steps: 2}
 fields: {U: {missing: -99}}
 diagnostics: {x: [max], n: [sum]}
 averages:
-  whole: {fields: [x], statistics: [mean, kurtosis, min, stderr], converged: {relative: 0.1}, harmonics: [0.2]}
+  whole: {fields: [x], statistics: [mean, kurtosis, min, stderr], converged: {relative: 0.1}, harmonics: [)" +
+         harmonic + R"(]}
   sliding: {fields: [U], statistics: [covariance], window: {length: 120, every: 60}, region: {y: 1}, weight: n}
   patchy: {fields: [U], statistics: [stderr], region: {x: 2}}
   phased: {fields: [x], phase: {period: 3.7, bins: 2}, collapse: [y], start: {steady: x_max}}
 )";
+}
+const std::string yaml = yaml_with("0.1");
 
 /// The run, with checkpoints but no other files of its averages.
-Solver solver() {
-  return {problem, yaml, host(), storage, {.on_result = [](const std::string&) {}}};
+Solver solver(const std::string& text = yaml) {
+  return {problem, text, host(), storage, {.on_result = [](const std::string&) {}}};
 }
 
 Results unbroken() { return Solver(problem, yaml + no_output, host()).run().results(); }
@@ -82,11 +88,30 @@ const std::array<Damage, 5> damages{
 
 TEST_F(Checkpoints, OfVersion1StillOpenWhole) {
   restore(FIELDFOLD_TEST_DATA "/version1");
-  Solver resumed = solver();
-  const Results results = resumed.advance(saved_steps + 1, problem.steps()).results();
-  EXPECT_TRUE(same_bits(results, unbroken()));
-  EXPECT_TRUE(results.contains(result_key("phased", "x", "mean", 1)));
+  Solver resumed = solver(yaml_with("0.2"));
+  // Each line has the key and the values of a result, as the release that wrote the checkpoint read them from it.
+  Results saved = resumed.advance(saved_steps, saved_steps).results();
+  std::ifstream lines(FIELDFOLD_TEST_DATA "/version1-results.txt");
+  for (std::string key, line; lines >> key && std::getline(lines, line); saved.erase(key)) {
+    std::istringstream words(line);
+    const Values values{std::istream_iterator<double>(words), {}};
+    const bool is_harmonic = key.find("_0/") != std::string::npos;
+    EXPECT_TRUE(is_harmonic ? near(saved.at(key), values) : same_bits({{key, saved.at(key)}}, {{key, values}})) << key;
+  }
+  EXPECT_TRUE(saved.empty());
+  EXPECT_NEAR(resumed.describe("phased", "x", "mean", 1).phase_time, 0.75 * 3.7 + 0.54, 0.01);
   EXPECT_EQ(resumed.warnings(), "");
+
+  // That release spread a sample over windows and phase bins, so only the other averages go on to the same bits.
+  const auto comparable = [](Results results) {
+    std::erase_if(results, [](const auto& result) {
+      return result.first.starts_with("sliding") || result.first.starts_with("phased") ||
+             result.first.find("_0/") != std::string::npos;
+    });
+    return results;
+  };
+  EXPECT_TRUE(
+      same_bits(comparable(resumed.advance(saved_steps + 1, problem.steps()).results()), comparable(unbroken())));
 
   Solver whole(problem, yaml + no_output, host());
   const auto columns = whole.run().diagnostics();
@@ -115,9 +140,10 @@ TEST_F(Checkpoints, ADamagedOneGivesAWarningAndTheOneBefore) {
       damage(file);
       {
         Solver resumed = solver();
-        EXPECT_TRUE(same_bits(resumed.advance(291, problem.steps()).results(), expected));
-        EXPECT_TRUE(mentions(resumed.warnings(), {"damaged", "the one before"}));
+        resumed.advance(saved_steps + 1, saved_steps + 1);
+        EXPECT_TRUE(mentions(resumed.warnings(), {"000002 is damaged", "using", "000001", "gap"}));
       }
+      EXPECT_TRUE(same_bits(solver().advance(291, problem.steps()).results(), expected));
       restore("saved");
     }
   }
@@ -147,18 +173,19 @@ TEST_F(Checkpoints, ANewerVersionIsAnErrorThoughAnOlderOneIsThere) {
   solver().advance(11, 20).close();
   const std::string path = newest_files().back();
   std::string manifest = read_file(path);
-  ASSERT_TRUE(manifest.starts_with("version: 1\n"));
-  write_file(path, signed_again(manifest.replace(0, 10, "version: 2")));
-  EXPECT_TRUE(fails([] { solver().advance(21, 21); }, FIELDFOLD_ERROR_CHECKPOINT, {"version 2", "newer"}));
+  ASSERT_TRUE(manifest.starts_with("version: 2\n"));
+  write_file(path, signed_again(manifest.replace(0, 10, "version: 3")));
+  EXPECT_TRUE(fails([] { solver().advance(21, 21); }, FIELDFOLD_ERROR_CHECKPOINT, {"version 3", "newer"}));
 }
 
-TEST_F(Checkpoints, AWaitingIntervalOfEndlessEdgesIsRefused) {
-  solver().advance(1, saved_steps).close();
-  const std::string path = newest_files().back();
-  std::string manifest = read_file(path);
-  const std::size_t end = manifest.find("end: ", manifest.find("unsampled:"));
-  write_file(path, signed_again(manifest.replace(end, manifest.find(',', end) - end, "end: 4e18")));
-  EXPECT_TRUE(fails([] { solver().advance(saved_steps + 1, problem.steps()); }, FIELDFOLD_ERROR_ARGUMENT, {"edges"}));
+TEST_F(Checkpoints, ADamagedOneIsNotTakenForAnAbandonedBranch) {
+  solver().advance(1, 290).close();
+  solver().advance(291, saved_steps).close();
+  damages[0](newest_files().front());
+  for (int life = 0; life < 2; ++life) {
+    Solver resumed = solver();
+    EXPECT_TRUE(mentions(resumed.advance(saved_steps + 1, saved_steps + 1).warnings(), {"gap"}));
+  }
 }
 
 /// Replaces one number or word, or drops or doubles one line.

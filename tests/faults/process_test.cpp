@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <random>
@@ -26,14 +27,14 @@ int wait_for(pid_t child) {
 /// doomed_run, in a process of its own.
 class DoomedRun {
  public:
-  explicit DoomedRun(int first, const char* library = nullptr) : done_(first - 1) {
+  explicit DoomedRun(int first, const char* library = nullptr, const char* order = "averager") : done_(first - 1) {
     const std::string argument = std::to_string(first);
     std::array<int, 2> ends{};
     EXPECT_EQ(pipe(ends.data()), 0);
     child_ = fork();
     if (child_ == 0) {
       dup2(ends[1], STDOUT_FILENO);
-      execl(FIELDFOLD_DOOMED_RUN, FIELDFOLD_DOOMED_RUN, argument.c_str(), library, nullptr);
+      execl(FIELDFOLD_DOOMED_RUN, FIELDFOLD_DOOMED_RUN, argument.c_str(), order, library, nullptr);
       _exit(127);
     }
     close(ends[1]);
@@ -76,17 +77,44 @@ void expect_readable_files() {
   }
 }
 
+/// The steps that no gap in the summary covers.
+std::vector<int> counted_steps() {
+  std::vector<int> steps;
+  for (int step = 1; step <= doomed::problem.steps(); ++step) {
+    const double time = doomed::problem.ticks[step - 1].time;
+    if (std::ranges::none_of(summary_gaps(), [&](const auto& gap) { return gap[0] < time && time <= gap[1]; })) {
+      steps.push_back(step);
+    }
+  }
+  return steps;
+}
+
+/// The files are those of an unbroken run, or else the mean is that of just the steps outside the listed gaps.
+testing::AssertionResult has_lost_nothing_unsaid() {
+  if (summary_gaps().empty()) return same_files(out, "unbroken");
+  double sum = 0;
+  double weight = 0;
+  for (const int step : counted_steps()) {
+    sum += doomed::problem.ticks[step - 1].dt * doomed::problem.value(doomed::problem.fields[0], step, {}, 0);
+    weight += doomed::problem.ticks[step - 1].dt;
+  }
+  return near({read_series(out + "/whole.pvd", "x_mean").back().values.at(0)}, {sum / weight});
+}
+
 // FIELDFOLD_TEST_KILLS asks for more of them.
-TEST_F(Faults, KillsAtRandomMomentsLoseNothing) {
+TEST_F(Faults, KillsAtRandomMomentsLoseNothingOrReportTheirGap) {
   const char* asked = std::getenv("FIELDFOLD_TEST_KILLS");
-  const int wanted = asked != nullptr ? std::stoi(asked) : 8;
+  const int wanted = asked != nullptr ? std::stoi(asked) : 16;
   const int steps = doomed::problem.steps();
   run_unbroken();
   std::mt19937 dice(1);
+  int gaps = 0;
   for (int kills = 0; kills < wanted;) {
+    const bool solver_saves_first = kills >= wanted / 2;
+    const char* order = solver_saves_first ? "solver" : "averager";
     int first = 1;
     for (int life = 0; life < 4; ++life) {
-      DoomedRun run(first);
+      DoomedRun run(first, nullptr, order);
       run.follow(std::min<int>(first - 1 + dice() % 4 * dice() % 30, steps));
       usleep(dice() % 8000);
       run.kill();
@@ -97,10 +125,13 @@ TEST_F(Faults, KillsAtRandomMomentsLoseNothing) {
       first = std::min(run.follow(steps), steps - 1) / doomed::relied_on * doomed::relied_on + 1;
       expect_readable_files();
     }
-    ASSERT_EQ(DoomedRun(first).status(), 0) << "after " << kills << " kills";
-    ASSERT_TRUE(same_files(out, "unbroken")) << "after " << kills << " kills";
+    ASSERT_EQ(DoomedRun(first, nullptr, order).status(), 0) << "after " << kills << " kills";
+    ASSERT_TRUE(solver_saves_first ? has_lost_nothing_unsaid() : same_files(out, "unbroken"))
+        << "after " << kills << " kills";
+    gaps += static_cast<int>(summary_gaps().size());
     remove_directory(out);
   }
+  std::printf("%d kills left %d gaps\n", wanted, gaps);
 }
 
 /// While it lives no file can grow beyond that size, which the library meets as it would a full disk.
@@ -138,6 +169,7 @@ std::vector<Failure> carry_on(Solver& solver, int first, int last) {
 
 TEST_F(Faults, AFullDiskIsAnErrorAndTheStateStays) {
   const Results expected = Solver(doomed::problem, doomed::yaml, host()).run().results();
+  run_unbroken();
   for (const rlim_t room : {0, 3000, 12'000}) {
     remove_directory(out);
     Solver solver(doomed::problem, doomed::yaml, host());
@@ -159,8 +191,47 @@ TEST_F(Faults, AFullDiskIsAnErrorAndTheStateStays) {
     EXPECT_TRUE(same_bits(solver.advance(60, 60).results(), expected));
     solver.close();
     expect_readable_files();
-    EXPECT_EQ(read_series(out + "/whole.pvd", "x_mean").back().time, doomed::problem.ticks.back().time);
+    EXPECT_TRUE(same_files(out, "unbroken"));
   }
+}
+
+TEST_F(Faults, ACloseThatFailedCanBeRepeatedUnlessAnotherRunHasComeBetween) {
+  run_unbroken();
+  for (const bool comes_between : {false, true}) {
+    remove_directory(out);
+    Solver solver(doomed::problem, doomed::yaml, host());
+    solver.advance(1, 56);
+    {
+      const FullDisk full(3000);
+      carry_on(solver, 57, 60);
+      for (int attempt = 0; attempt < 2; ++attempt) EXPECT_EQ(api().close(solver.handle()), FIELDFOLD_ERROR_FILE);
+    }
+    if (comes_between) {
+      Solver(doomed::problem, doomed::yaml, host()).advance(57, 60).close();
+      EXPECT_TRUE(fails([&] { solver.close(); }, FIELDFOLD_ERROR_FILE, {"another run"}));
+    } else {
+      solver.close();
+    }
+    EXPECT_TRUE(same_files(out, "unbroken"));
+  }
+}
+
+TEST_F(Faults, WhenNoMoreResultsCanWaitTheAveragerOnlyClosesAndARestartMendsIt) {
+  const Problem problem{{{400}}, {{}}, even_steps(1300)};
+  const std::string yaml =
+      "averages: {each: {fields: [x], window: {length: 1}}, whole: {fields: [x], region: {x: 1}}}\n";
+  Solver(problem, yaml, host()).run().close();
+  move_directory(out, "unbroken");
+  {
+    Solver solver(problem, yaml, host());
+    solver.advance(1, 5).checkpoint();
+    const FullDisk full(20'000);
+    EXPECT_TRUE(mentions(carry_on(solver, 6, 1300).back().what(), {"only closes", "each.csv", "lost"}));
+    EXPECT_EQ(api().close(solver.handle()), FIELDFOLD_ERROR_FILE);
+    EXPECT_GT(read_table(out + "/whole.csv").at("time").back(), 1000);
+  }
+  Solver(problem, yaml, host()).advance(6, 1300).close();
+  EXPECT_TRUE(same_files(out, "unbroken"));
 }
 
 TEST_F(Faults, ARunThatEndedOnAFullDiskResumesFromItsLastGoodCheckpoint) {

@@ -20,7 +20,7 @@ target_link_libraries(fortran_example PRIVATE fieldfold::fortran)
 target_link_libraries(fortran_tests PRIVATE fieldfold::fortran)
 
 add_test(NAME fortran.example COMMAND fortran_example)
-foreach(case types sections vectors boxes grids clock diagnostics convergence restart failures)
+foreach(case types sections vectors boxes grids clock diagnostics convergence restart rollback failures)
   add_test(NAME fortran.${case} COMMAND fortran_tests ${case})
 endforeach()
 add_test(NAME fortran.stops_without_stat COMMAND fortran_tests unchecked)

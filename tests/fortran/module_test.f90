@@ -23,6 +23,7 @@ program module_test
   case ("diagnostics"); call diagnostics
   case ("convergence"); call convergence
   case ("restart"); call restart
+  case ("rollback"); call rollback
   case ("failures"); call failures
   case ("unchecked"); call averager%create("absent.yaml")
   case default; error stop "no such case"
@@ -248,6 +249,34 @@ contains
     call averager%close()
     call averager%result("all", "a", "mean", mean)
     call expect(all(near(mean, [2, 4]*one)), "both runs count")
+  end subroutine
+
+  subroutine rollback
+    character(*), parameter :: yaml = "{output: {directory: rollback-out}, checkpoint: {keep: 1}, " &
+                                      //"averages: {all: {fields: [a]}}}"
+    real(real64) :: mean(2), centres(3, 2)
+    integer :: stat, step
+
+    call execute_command_line("rm -rf rollback-out && touch rollback-dump")
+    centres = reshape([0, 0, 0, 1, 0, 0], [3, 2])
+    call averager%create(text=yaml)
+    call averager%grid(volumes=[one, one], centres=centres)
+    call averager%step(one, one, "a", [1, 2])
+    call averager%checkpoint(keep_for="rollback-dump")
+    do step = 2, 4
+      call averager%step(step*one, one, "a", [99, 99])
+      call averager%checkpoint()
+    end do
+    call averager%destroy()
+
+    call averager%create(text=yaml)
+    call averager%grid(volumes=[one, one], centres=centres(:, 2:1:-1))
+    call averager%step(2*one, one, "a", [3, 6], stat=stat)
+    call expect_failure(stat, fieldfold_error_checkpoint, "another order")
+    call averager%grid(volumes=[one, one], centres=2*centres, moving=.true.)
+    call averager%step(2*one, one, "a", [3, 6])
+    call averager%result("all", "a", "mean", mean)
+    call expect(all(near(mean, [2, 4]*one)), "the abandoned steps do not count")
   end subroutine
 
   subroutine expect_failure(stat, status, words)

@@ -34,8 +34,9 @@ int main(void) {
   OFFSET(fieldfold_options, on_result, 48);
   OFFSET(fieldfold_options, context, 56);
   OFFSET(fieldfold_options, dry_run, 64);
+  OFFSET(fieldfold_options, steps, 68);
 
-  VALUE(sizeof(fieldfold_grid), 152);
+  VALUE(sizeof(fieldfold_grid), 160);
   OFFSET(fieldfold_grid, size, 0);
   OFFSET(fieldfold_grid, dimensions, 8);
   OFFSET(fieldfold_grid, periodic, 12);
@@ -47,6 +48,8 @@ int main(void) {
   OFFSET(fieldfold_grid, volumes, 128);
   OFFSET(fieldfold_grid, ids, 136);
   OFFSET(fieldfold_grid, is_list, 144);
+  OFFSET(fieldfold_grid, is_moving, 148);
+  OFFSET(fieldfold_grid, centres, 152);
 
   VALUE(sizeof(fieldfold_field), 48);
   OFFSET(fieldfold_field, size, 0);
@@ -81,7 +84,7 @@ int main(void) {
   OFFSET(fieldfold_step, array_count, 48);
   OFFSET(fieldfold_step, stream, 56);
 
-  VALUE(sizeof(fieldfold_result), 144);
+  VALUE(sizeof(fieldfold_result), 152);
   OFFSET(fieldfold_result, size, 0);
   OFFSET(fieldfold_result, average, 8);
   OFFSET(fieldfold_result, field, 16);
@@ -99,6 +102,7 @@ int main(void) {
   OFFSET(fieldfold_result, begin, 120);
   OFFSET(fieldfold_result, end, 128);
   OFFSET(fieldfold_result, samples, 136);
+  OFFSET(fieldfold_result, phase_time, 144);
 
   VALUE(sizeof(fieldfold_diagnostic), 64);
   OFFSET(fieldfold_diagnostic, size, 0);
@@ -117,7 +121,7 @@ int main(void) {
   OFFSET(fieldfold_output, is_raw, 20);
   OFFSET(fieldfold_output, compression, 24);
 
-  VALUE(sizeof(fieldfold_api), 184);
+  VALUE(sizeof(fieldfold_api), 192);
   OFFSET(fieldfold_api, size, 0);
   OFFSET(fieldfold_api, version, 8);
   OFFSET(fieldfold_api, message, 16);
@@ -141,6 +145,7 @@ int main(void) {
   OFFSET(fieldfold_api, checkpoint, 160);
   OFFSET(fieldfold_api, close, 168);
   OFFSET(fieldfold_api, destroy, 176);
+  OFFSET(fieldfold_api, checkpoint_for, 184);
 
   VALUE(sizeof(fieldfold_status), 4);
   VALUE(FIELDFOLD_OK, 0);
@@ -174,6 +179,9 @@ int main(void) {
   VALUE(FIELDFOLD_COMPRESSION_NONE, 0);
   VALUE(FIELDFOLD_COMPRESSION_LZ4, 1);
   VALUE(FIELDFOLD_COMPRESSION_ZLIB, 2);
+  VALUE(FIELDFOLD_LIVE, 0);
+  VALUE(FIELDFOLD_SAVED, 1);
+  VALUE(FIELDFOLD_SAVED_CONTINUED, 2);
   VALUE(FIELDFOLD_STEP_NO_DT, 1);
   VALUE(FIELDFOLD_STEP_NUMBERED, 2);
   VALUE(FIELDFOLD_STEP_MOVED, 4);

@@ -20,7 +20,7 @@ Average average(const std::string& keys) { return read(good + "    " + keys + "\
 
 TEST(Input, Defaults) {
   const Config config = read(good);
-  EXPECT_TRUE(config.output.enabled && config.checkpoint.enabled && config.checkpoint.resume);
+  EXPECT_TRUE(config.output.enabled && config.checkpoint.enabled && config.checkpoint.resume == Resume::matching);
   EXPECT_EQ(config.output.directory, "fieldfold-out");
   EXPECT_EQ(config.sample, 1);
   EXPECT_EQ(config.averages.at(0).where, "run.yaml:2");
@@ -36,7 +36,7 @@ TEST(Input, EveryKeyOutsideTheAverages) {
   EXPECT_TRUE(config.output.single_precision && config.output.raw);
   EXPECT_EQ(config.output.compression, Compression::lz4);
   EXPECT_EQ(config.checkpoint.every->value, 1e-6);
-  EXPECT_TRUE(config.checkpoint.enabled && !config.checkpoint.resume);
+  EXPECT_TRUE(config.checkpoint.enabled && config.checkpoint.resume == Resume::never);
   EXPECT_EQ(config.memory_limit, std::int64_t{8} << 30);
   EXPECT_EQ(config.depth, 8);
   EXPECT_EQ(config.sample, 2);
@@ -78,10 +78,19 @@ TEST(Input, EveryKeyOfAnAverageAndItsSpelling) {
 
 TEST(Input, SwitchingOff) {
   const Config silent = read(good + "output: false\ncheckpoint: {every: 1}");
-  EXPECT_FALSE(silent.output.enabled || silent.checkpoint.enabled || silent.checkpoint.resume);
+  EXPECT_FALSE(silent.output.enabled || silent.checkpoint.enabled || silent.checkpoint.resume != Resume::never);
   const Config forgetful = read(good + "output: Yes\ncheckpoint: OFF");
   EXPECT_TRUE(forgetful.output.enabled);
-  EXPECT_FALSE(forgetful.checkpoint.enabled || forgetful.checkpoint.resume);
+  EXPECT_FALSE(forgetful.checkpoint.enabled || forgetful.checkpoint.resume != Resume::never);
+}
+
+TEST(Input, CheckpointsByTheWallClock) {
+  const Checkpoint checkpoint =
+      read(good + "checkpoint: {every: {seconds: 0.5}, keep: All, resume: Latest}").checkpoint;
+  EXPECT_EQ(checkpoint.every_seconds, 0.5);
+  EXPECT_FALSE(checkpoint.every);
+  EXPECT_GT(checkpoint.keep, 1'000'000'000);
+  EXPECT_EQ(checkpoint.resume, Resume::latest);
 }
 
 TEST(Input, ADirectoryUnderHome) {

@@ -31,6 +31,13 @@ void refused_keys(const std::string& keys, std::initializer_list<const char*> wo
   refused("averages:\n  a: {fields: x, " + keys + "}\n", 2, words);
 }
 
+TEST(Refused, CheckpointsThatMakeNoSense) {
+  refused(good + "checkpoint: {every: 30min}\n", 4, {"'30min'", "{seconds: N}"});
+  refused(good + "checkpoint: {every: {steps: 5, seconds: 5}}\n", 4, {"either"});
+  refused(good + "checkpoint: {keep: 0}\n", 4, {"at least 1"});
+  refused(good + "checkpoint: {resume: newest}\n", 4, {"true, false or latest"});
+}
+
 TEST(Refused, UnknownKeysAndWords) {
   refused(good + "    statistcs: [mean]\n", 4, {"'statistcs'", "did you mean 'statistics'"});
   refused(good + "    statistics:\n      - mean\n      - varience\n", 6, {"'varience'", "did you mean 'variance'"});

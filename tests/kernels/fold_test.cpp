@@ -73,9 +73,10 @@ struct History {
       std::ranges::copy(rig.get(out, cells), std::back_inserter(all));
     };
     for (int p = 0; p <= last; ++p) finish(Quantity::moment, p, 0);
-    for (const auto quantity :
-         {Quantity::rms, Quantity::skewness, Quantity::amplitude, Quantity::phase, Quantity::coverage}) {
+    for (const auto quantity : {Quantity::rms, Quantity::skewness, Quantity::coverage})
       finish(quantity, last / 2, last);
+    if (rule.sums == Sums::harmonic) {
+      for (const auto quantity : {Quantity::amplitude, Quantity::phase}) finish(quantity, mean_count(rule.sums), 0);
     }
     if (rule.extrema) finish(Quantity::min, 0, 0);
     if (rule.extrema) finish(Quantity::max, 0, 0);

@@ -1,4 +1,6 @@
 // Whole files, the lock, tables and the summary.
+#include <fcntl.h>
+
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -15,7 +17,6 @@ namespace {
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
 using Cells = std::vector<Number>;
 using Files = Scratch;
 using Lock = Scratch;
@@ -43,13 +44,24 @@ TEST_F(Files, AFullDiskKeepsTheLastGoodOne) {
   EXPECT_THAT(files(), ElementsAre("a"));
 }
 
-TEST_F(Lock, KeepsASecondRunOutAndLeavesNoFile) {
+TEST_F(Lock, KeepsASecondRunOut) {
   {
     const DirectoryLock first(out / "new/run");
     EXPECT_THAT(error_of([&] { const DirectoryLock second(out / "new/../new/run"); }), HasSubstr("another run"));
-    EXPECT_THAT(files(), IsEmpty());
+    EXPECT_THAT(files(), testing::ElementsAre("new/run/.lock"));
   }
   EXPECT_NO_THROW(DirectoryLock(out / "new/run"));
+}
+
+// Only this kind of lock reaches the server of a network file system.
+TEST_F(Lock, IsAnFcntlLockOnARegularFile) {
+  const DirectoryLock lock(out);
+  const int descriptor = ::open((out / ".lock").c_str(), O_WRONLY);
+  struct flock asked {};
+  asked.l_type = F_WRLCK;
+  ASSERT_EQ(::fcntl(descriptor, F_GETLK, &asked), 0);
+  EXPECT_EQ(asked.l_type, F_WRLCK);
+  ::close(descriptor);
 }
 
 TEST_F(Lock, NamesAnUnusableDirectory) {
@@ -122,7 +134,7 @@ TEST_F(Tables, StartAgainIfTheFileIsRemoved) {
 }
 
 TEST_F(Summaries, KeepTheirTypesInYaml11) {
-  Summary summary{.time = 1e-7, .steps = 12345, .closed = true};
+  Summary summary{.time = 1e-7, .steps = 12345, .closed = true, .gaps = {{1, 2.5}}};
   summary.averages = {{"no", {"1e3", "a\"\nb"}, {"mean"}, Stamp{0, 2, 5, true}, true, false}, {"idle", {"x"}, {"max"}}};
   summary.diagnostics = {{"n_sum", __int128_t{1} << 100, 1.5e300, std::nan("")}, {"x_min", -HUGE_VAL, 3, 0.25}};
   write_summary(out, summary);
@@ -131,6 +143,7 @@ time: 1.0e-07
 steps: 12345
 closed: true
 converged: false
+gaps: [[1.0, 2.5]]
 averages:
   "no":
     fields: ["1e3", "a\"\nb"]

@@ -12,28 +12,68 @@
 namespace fieldfold::output {
 namespace {
 
+void submit(Writer& writer, std::function<void()> job, std::size_t bytes) {
+  EXPECT_TRUE(writer.submit({"series", std::move(job), bytes}));
+}
+
 TEST(Writer, RunsEveryJobInOrderBeforeItEnds) {
   std::vector<int> done;
   std::vector<int> expected(5000);
   std::iota(expected.begin(), expected.end(), 0);
   {
     Writer writer;
-    for (const int i : expected) writer.submit([&done, i] { done.push_back(i); }, std::size_t{1} << (i % 40));
+    for (const int i : expected)
+      submit(
+          writer, [&done, i] { done.push_back(i); }, std::size_t{1} << (i % 40));
   }
   EXPECT_EQ(done, expected);
 }
 
-TEST(Writer, KeepsTheFirstFailureAndGoesOn) {
+TEST(Writer, HoldsAFailedJobAndItsSeriesForAnotherTry) {
   Writer writer;
-  bool ran = false;
-  EXPECT_EQ(writer.take_failure(), std::nullopt);
-  writer.submit([] { throw Error("first"); }, 0);
-  writer.submit([] { throw Error("second"); }, 0);
-  writer.submit([&] { ran = true; }, 0);
+  bool is_full = true;
+  std::string done;
+  const auto job = [&](char letter) {
+    return [&, letter] {
+      if (is_full && letter == 'a') throw Error("no room");
+      done += letter;
+    };
+  };
+  EXPECT_TRUE(writer.submit({"rows", job('a')}) && writer.submit({"rows", job('b')}) &&
+              writer.submit({"grid", job('c')}));
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    writer.retry();
+    writer.drain();
+    EXPECT_EQ(writer.failure(), "no room");
+    EXPECT_EQ(done, "c");
+  }
+  is_full = false;
+  writer.retry();
   writer.drain();
-  EXPECT_TRUE(ran);
-  EXPECT_EQ(writer.take_failure(), "first");
-  EXPECT_EQ(writer.take_failure(), std::nullopt);
+  EXPECT_EQ(writer.failure(), "");
+  EXPECT_EQ(done, "cab");
+}
+
+TEST(Writer, DropsAJobOnlyWhenFailedOnesFillItsQueue) {
+  Writer writer;
+  std::atomic<bool> is_full = true;
+  int done = 0;
+  const Writer::Job big{"grid", [&] { is_full ? throw Error("no room") : ++done; }, std::size_t{1} << 30};
+  EXPECT_TRUE(writer.submit(big) && writer.submit(big));
+  EXPECT_FALSE(writer.submit(big));
+  is_full = false;
+  EXPECT_TRUE(writer.submit(big));
+  writer.drain();
+  EXPECT_EQ(done, 3);
+}
+
+TEST(Writer, ANewerSummaryTakesThePlaceOfOneThatFailed) {
+  Writer writer;
+  EXPECT_TRUE(writer.submit({.series = "summary", .run = [] { throw Error("no room"); }, .supersedes = true}));
+  writer.drain();
+  EXPECT_TRUE(writer.submit({.series = "summary", .run = [] {}, .supersedes = true}));
+  writer.drain();
+  EXPECT_EQ(writer.failure(), "");
 }
 
 /// The most jobs that a writer held, when each claims so many bytes and the first is slow.
@@ -41,9 +81,11 @@ long most_held(std::size_t bytes, int jobs) {
   const auto token = std::make_shared<int>();
   long most = 0;
   Writer writer;
-  writer.submit([token] { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }, bytes);
+  submit(
+      writer, [token] { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }, bytes);
   for (int i = 1; i < jobs; ++i) {
-    writer.submit([token] {}, bytes);
+    submit(
+        writer, [token] {}, bytes);
     most = std::max(most, token.use_count() - 1);
   }
   return most;
@@ -59,9 +101,12 @@ TEST(Writer, SmallJobsDoNotWaitForBigOnes) {
   Writer writer;
   std::promise<void> gate;
   std::atomic<int> done = 0;
-  writer.submit([&] { gate.get_future().wait(); }, std::size_t{1} << 30);
-  writer.submit([&] { ++done; }, std::size_t{1} << 30);
-  writer.submit([&] { ++done; }, 100);
+  submit(
+      writer, [&] { gate.get_future().wait(); }, std::size_t{1} << 30);
+  submit(
+      writer, [&] { ++done; }, std::size_t{1} << 30);
+  submit(
+      writer, [&] { ++done; }, 100);
   EXPECT_EQ(done, 0);
   gate.set_value();
   writer.drain();
@@ -74,7 +119,8 @@ TEST(Writer, HasNoTrapsAndTakesNoSignals) {
   sigset_t ours;
   ::feenableexcept(FE_INVALID | FE_DIVBYZERO);
   Writer writer;
-  writer.submit(
+  submit(
+      writer,
       [&] {
         traps = ::fegetexcept();
         ::pthread_sigmask(SIG_BLOCK, nullptr, &its);

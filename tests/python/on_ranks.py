@@ -80,5 +80,27 @@ def one_rank_has_a_bad_array():
             averager.diagnostics()
 
 
+def raise_on(ranks, afterwards):
+    with shared_averager() as averager:
+        for time in range(1, 20):
+            averager.step({"u": my_boxes(SAMPLES[0], [0, 3, 6, 9])}, time, 1)
+            if WORLD.rank in ranks:
+                raise RuntimeError("negative density")
+            afterwards()
+
+
+def one_rank_raises_before_a_barrier():
+    raise_on([1], WORLD.Barrier)
+
+
+def one_rank_raises_before_an_exchange():
+    raise_on([0], lambda: None)
+
+
+def all_ranks_raise():
+    with pytest.raises(RuntimeError):
+        raise_on(range(WORLD.size), lambda: None)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

@@ -16,6 +16,7 @@ import fieldfold
 
 TICK = 0.125
 STEPS = 30
+FREQUENCY = 0.06  # Below half the rate of the sparsest samples.
 MISSING = -99
 EDGES = [np.array([0, 1, 3, 4, 8.0]), np.array([-1, 0, 2, 2.5])]
 SEEDS = range(int(os.environ.get("FIELDFOLD_TEST_COMBINATIONS", "60")))
@@ -37,7 +38,7 @@ class Case:
 
     def step(self, averager, index):
         fields = {name: values[index] for name, values in self.fields.items()}
-        averager.step(fields, self.ends[index] * TICK, self.lengths[index] * TICK)
+        averager.step(fields, self.ends[index] * TICK, self.lengths[index] * TICK, step=index + 1)
 
 
 def draw_time_keys(rng):
@@ -68,7 +69,7 @@ def draw(seed):
     keys = draw_time_keys(rng)
     extrema = [] if "decay" in keys.get("window", {}) else ["min", "max"]
     keys["statistics"] = ["mean", "variance", "rms", "coverage", *extrema]
-    options = {"weight": "rho", "weighting": "samples", "harmonics": [0.37], "covariances": [["u", "v"]]}
+    options = {"weight": "rho", "weighting": "samples", "harmonics": [FREQUENCY], "covariances": [["u", "v"]]}
     keys |= {key: value for key, value in options.items() if rng.random() < 0.35}
     keys["collapse"] = [axis for axis in "xy" if rng.random() < 0.25]
     if rng.random() < 0.3:
@@ -82,13 +83,16 @@ def draw(seed):
         "v": rng.integers(-9, 9, shape),
         "rho": rng.random(shape) * (rng.random(shape) < 0.8),
     }
-    return Case(keys, int(rng.choice([1, 1, 3])), np.cumsum(lengths + gaps), lengths, fields)
+    sample = int(rng.choice([1, 1, 3]))
+    if sample > 1 and "phase" in keys:
+        lengths[0] = keys["phase"]["period"] / TICK  # Steps as long as the first would leave no bin empty.
+        keys.pop("harmonics", None)
+    return Case(keys, sample, np.cumsum(lengths + gaps), lengths, fields)
 
 
 def weigh_ticks(case, taken):
-    """For each tick of the first `taken` steps: its sample, its phase bin and its weight in the result."""
+    """For each tick of the first `taken` steps: its step, its phase bin and its weight in the result."""
     keys = case.keys
-    taken -= taken % case.sample
     step = np.repeat(np.arange(taken), case.lengths[:taken])
     tick = np.concatenate([np.arange(case.ends[i] - case.lengths[i], case.ends[i]) for i in range(taken)])
 
@@ -107,23 +111,32 @@ def weigh_ticks(case, taken):
         counts &= places < end
 
     window = keys.get("window", {})
+    is_sampled = (step + 1) % case.sample == 0
+    pane = 0 * step
     if "length" in window:
         places, now, every = clock(window["every"])
         length = clock(window["length"])[2]
         origin = first_step if places is step else first_tick
+        pane = (places - origin) // every
         closes = np.arange(origin + every, now + 1, every)
-        if "end" in keys and clock(keys["end"])[1] >= clock(keys["end"])[2] and counts.any():
-            last = places[counts][-1]  # The end also closes the window that it falls into.
+        if "end" in keys and clock(keys["end"])[1] >= clock(keys["end"])[2] and (counts & is_sampled).any():
+            last = places[counts & is_sampled][-1]  # The end also closes the window that it falls into.
             closes = [*closes[closes <= last], last + every - (last - origin) % every]
         windows = [counts & (places < close) & (places >= close - length) for close in closes]
-        counts = next((ticks for ticks in reversed(windows) if ticks.any()), counts & False)
+        counts = next((ticks for ticks in reversed(windows) if (ticks & is_sampled).any()), counts & False)
 
     weight = counts / (case.lengths[step] if "weighting" in keys else 1)
     if "decay" in window:
         weight = weight * np.exp((tick - tick[-1]) * TICK / window["decay"])
     phase = keys.get("phase", {"period": TICK, "bins": 1})
     bins = (tick - first_tick) * phase["bins"] // round(phase["period"] / TICK) % phase["bins"]
-    return step // case.sample * case.sample + case.sample - 1, bins, weight
+    # The ticks of a sample's first pane share the weight of the ticks before them in that pane that were passed over.
+    shares = weight * is_sampled
+    for sample in np.unique(step[is_sampled]):
+        in_pane = counts & (pane == pane[step == sample][0])
+        own = in_pane & (step == sample)
+        shares[own] += weight[in_pane & (step < sample) & (step > sample - case.sample)].sum() / max(own.sum(), 1)
+    return step, bins, shares
 
 
 def expected_results(case, sample, tick_weight):
@@ -139,7 +152,12 @@ def expected_results(case, sample, tick_weight):
         return (weight * values).sum(axes, keepdims=True) / weight.sum(axes, keepdims=True)
 
     deviation = u - mean(u)
-    wave = np.exp(-2j * np.pi * 0.37 * case.ends[sample] * TICK)[:, None, None]
+    angle = 2 * np.pi * FREQUENCY * case.ends[sample, None, None] * TICK
+    cos, sin = (wave(angle) - mean(wave(angle)) for wave in (np.cos, np.sin))
+    normal = np.moveaxis([[mean(f * g) for g in (cos, sin)] for f in (cos, sin)], (0, 1), (-2, -1))
+    is_clear = np.linalg.det(np.nan_to_num(normal)) > 1e-5  # The others are too near to singular to compare.
+    right = np.stack([mean(deviation * f) for f in (cos, sin)], -1)[..., None]
+    fit = np.linalg.solve(np.where(is_clear[..., None, None], normal, np.eye(2)), right)
     results = {
         ("u", "mean"): mean(u),
         ("u", "variance"): mean(deviation**2),
@@ -147,10 +165,20 @@ def expected_results(case, sample, tick_weight):
         ("u", "coverage"): valid.sum(axes, keepdims=True) / elapsed.sum(axes, keepdims=True),
         ("u", "min"): np.fmin.reduce(np.where(weight > 0, u, np.nan), axes, keepdims=True),
         ("u", "max"): np.fmax.reduce(np.where(weight > 0, u, np.nan), axes, keepdims=True),
-        ("u", "amplitude_0"): abs(2 * mean(deviation * wave)),
+        ("u", "amplitude_0"): np.ma.array(np.linalg.norm(fit, axis=(-2, -1)), mask=~is_clear),
         ("u_v", "covariance"): mean(deviation * v),
     }
     return {name: values.squeeze(axes) for name, values in results.items()}
+
+
+def assert_has_no_samples(averager, which, may_be_nan):
+    """A phase bin that `sample` has skipped is NaN, and one that the run has not come to is an error."""
+    try:
+        found = averager.result("avg", "u", bin=which)
+    except fieldfold.Error as error:
+        assert "samples" in str(error)
+    else:
+        assert may_be_nan and np.isnan(found).all()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -165,18 +193,19 @@ def test_results_are_the_references(seed):
             sample, bins, weight = weigh_ticks(case, index + 1)
             for which in range(case.keys.get("phase", {"bins": 1})["bins"]):
                 if not weight[bins == which].any():
-                    with pytest.raises(fieldfold.Error, match="samples"):
-                        averager.result("avg", "u", bin=which)
+                    assert_has_no_samples(averager, which, may_be_nan=case.sample > 1 and weight.any())
                     continue
                 for (field, statistic), expected in expected_results(case, sample, weight * (bins == which)).items():
                     if ("avg", field, statistic) in averager.results:
                         found = averager.result("avg", field, statistic, bin=which)
                         message = f"{statistic} after {index + 1} steps of {case.keys}"
+                        expected = np.where(np.ma.getmaskarray(expected), found, expected)
                         np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10, err_msg=message)
 
 
 def take_files():
-    files = {path: path.read_bytes() for path in OUTPUT.rglob("*") if path.is_file() and "checkpoint" not in path.parts}
+    paths = [path for path in OUTPUT.rglob("*") if path.is_file() and not {"checkpoint", "previous"} & set(path.parts)]
+    files = {path: path.read_bytes() for path in paths}
     shutil.rmtree(OUTPUT)
     return files
 
@@ -186,6 +215,8 @@ def test_restarts_leave_the_files_of_an_unbroken_run(seed):
     case = draw(seed)
     rng = np.random.default_rng(seed)
     runs = []
+    # After a run that closed, a gap in the solver's own clock would be taken for another simulation.
+    case.ends = np.cumsum(case.lengths)
     for stops in ([], np.unique(rng.integers(1, STEPS, 3))):
         for saved, stop in pairwise([0, *stops, STEPS]):
             with case.averager(output={"every": 2.5}, memory={"depth": int(rng.integers(1, 9))}) as averager:

@@ -4,10 +4,11 @@ import contextlib
 import gc
 import os
 import weakref
+from time import sleep
 
 import numpy as np
 import pytest
-from harness import FOUR, Signal
+from harness import FOUR, Signal, read_csv
 
 import fieldfold
 
@@ -164,3 +165,33 @@ def test_particles_on_the_device(cupy):
         for time, count in enumerate([9, 0, 5], 1):
             averager.step({"e": cupy.arange(count, dtype=float)}, time, 1)
             assert list(averager.selection("s")["e"]) == list(range(3, min(count, 6)))
+
+
+def test_lend_defaults_to_the_current_stream(cupy):
+    """Lending the last buffer again folds the ring, which must come before the solver overwrites that buffer."""
+    with cupy.cuda.Stream(non_blocking=True), Signal({"output": False, "memory": {"depth": 4}}) as signal:
+        for time in range(1, 10):
+            lent = cupy.from_dlpack(signal.lend("u", 4096, device="cuda"))
+            lent[...] = time
+            signal.step({"u": lent}, time, 1)
+            stall(cupy)
+            for _ in range(3):
+                cupy.from_dlpack(signal.lend("u", 4096, device="cuda"))[...] = -1
+        assert signal.get() == pytest.approx(5)
+
+
+def test_the_writer_does_not_break_a_graph_capture(cupy):
+    values, stream = cupy.ones(1000), cupy.cuda.Stream(non_blocking=True)
+    values += 0
+    with Signal(window={"length": 1}) as signal:
+        for time in range(1, 4):
+            with stream:
+                stall(cupy)
+                # The writer comes to the second result only once the capture has begun.
+                signal.step({"u": values}, 2 * time, 2)
+            with cupy.cuda.Stream(non_blocking=True) as capturing:
+                capturing.begin_capture(cupy.cuda.runtime.streamCaptureModeGlobal)
+                values += 0
+                sleep(0.5)  # Meanwhile the writer waits for the result.
+                capturing.end_capture()
+    assert set(read_csv("avg")["u_mean"]) == {1}

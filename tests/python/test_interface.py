@@ -153,12 +153,31 @@ def test_lent_memory_gives_the_same_bits_and_outlives_the_averager(order):
     np.testing.assert_array_equal(u, samples[-1])
 
 
+def test_a_lent_buffer_that_is_passed_twice_never_reaches_the_files(caplog):
+    with Signal() as signal:
+        for time in range(1, 6):
+            u = signal.lend("u", (2, 2), np.float64)
+            u[...] = time
+            signal.step({"u": u}, time, 1)
+            if time == 3:
+                signal.checkpoint()
+        u[...] = 1e9
+        with pytest.raises(fieldfold.Error, match=r"call `lend` for each step.*only closes"):
+            signal.step({"u": u}, 6, 1)
+    assert "not saved" in caplog.text
+    with Signal() as signal:
+        signal.step({"u": np.full((2, 2), 4.0)}, 4, 1)
+        assert signal.get() == pytest.approx(2.5)
+
+
 def test_an_exception_closes_the_averager_and_is_not_hidden():
     with pytest.raises(ZeroDivisionError), Signal().play([1, 5]) as signal:
+        OUTPUT.joinpath("summary.yaml").unlink()
         OUTPUT.joinpath("summary.yaml").mkdir()  # So that closing fails as well.
         raise ZeroDivisionError
     assert signal.closed
     assert history() == [(2, 3)]
+    assert list(OUTPUT.glob("checkpoint/*/manifest.yaml"))
 
 
 def test_a_closed_averager_keeps_its_results_and_takes_no_step():

@@ -70,3 +70,18 @@ def test_a_selection_needs_columns_of_one_length():
     config = {"selections": {"s": {"where": {"e": [0, 2]}, "keep": "weight"}}}
     with averager_of(config, e=1, weight=1) as averager, pytest.raises(fieldfold.Error, match="weight"):
         averager.step({"e": np.ones(3), "weight": np.ones(6)}, 1, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32, np.int64])
+def test_a_missing_value_lies_in_no_range(dtype):
+    settings = {"selections": {"s": {"where": {"e": [-np.inf, 0]}}}, "fields": {"e": {"missing": -9999}}}
+    with fieldfold.Averager(settings) as averager:
+        averager.step({"e": np.array([-9999, -1, 2, -10000], dtype)}, 1, 1)
+        assert averager.selection("s")["index"].tolist() == [1, 3]
+
+
+def test_the_bounds_of_a_selection_keep_every_digit_of_an_integer():
+    first = 2**62
+    with fieldfold.Averager({"selections": {"s": {"where": {"id": [first + 1, first + 4]}}}}) as averager:
+        averager.step({"id": first + np.arange(6)}, 1, 1)
+        assert averager.selection("s")["index"].tolist() == [2, 3]

@@ -2,13 +2,14 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from harness import config, read_csv
+from harness import config, read_csv, read_summary
 
 import fieldfold
 
@@ -18,11 +19,14 @@ needs_mpi = pytest.mark.skipif(
 )
 
 
-def on_three_ranks(function):
+def on_three_ranks(function, fails=False, unset=None):
+    """A job that is to fail runs without `-m mpi4py`, which would end it by itself."""
     script = Path(__file__).with_name("on_ranks.py")
-    command = ["mpirun", "--oversubscribe", "-n", "3", sys.executable, "-m", "mpi4py", script, function]
-    done = subprocess.run(command, env=os.environ | OPEN_MPI, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stdout + done.stderr
+    python = [sys.executable] if fails else [sys.executable, "-m", "mpi4py"]
+    command = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", "3", *python, script, function]
+    environment = {key: value for key, value in (os.environ | OPEN_MPI).items() if key != unset}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert (done.returncode != 0) == fails, done.stdout + done.stderr
     return done.stderr
 
 
@@ -36,6 +40,24 @@ def test_ranks_have_the_bits_of_one(function):
 @needs_mpi
 def test_a_bad_array_on_one_rank_is_an_error_on_all():
     assert "complex128" in on_three_ranks("one_rank_has_a_bad_array")
+
+
+@needs_mpi
+@pytest.mark.parametrize("function", ["one_rank_raises_before_a_barrier", "one_rank_raises_before_an_exchange"])
+def test_an_exception_on_one_rank_ends_the_job_with_its_traceback(function):
+    assert "RuntimeError: negative density" in on_three_ranks(function, fails=True)
+
+
+@needs_mpi
+def test_an_exception_on_all_ranks_still_closes():
+    on_three_ranks("all_ranks_raise")
+    assert read_summary()["closed"]
+
+
+@needs_mpi
+def test_ranks_share_the_cores_of_their_node():
+    threads = re.search(r"(\d+) OpenMP thread", on_three_ranks("all_ranks_raise", unset="OMP_NUM_THREADS"))[1]
+    assert 1 <= int(threads) <= max(len(os.sched_getaffinity(0)) // 3, 1)
 
 
 def test_comm_must_be_a_communicator():

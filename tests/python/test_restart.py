@@ -1,9 +1,11 @@
 """Restarts lose nothing and double nothing."""
 
+import contextlib
 import os
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -27,7 +29,7 @@ def test_the_solver_may_restart_from_an_earlier_time(resumed_at, capsys):
     with Signal(TRACE, statistics=["mean", "variance"], now=resumed_at).play(values[resumed_at:]) as signal:
         assert (signal.get(), signal.get("variance")) == pytest.approx((np.mean(values), np.var(values)))
     assert read_csv("diagnostics")["u_max"] == values
-    assert ("resume: false" in capsys.readouterr().err) == (resumed_at < 5)
+    assert "warning" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -71,6 +73,80 @@ def test_any_name_of_a_field_survives(name):
     assert history(f"{name}_mean") == [(2, 1.5)]
     assert read_csv("diagnostics")[f"{name}_sum"] == [4, 8]
     assert read_summary()["diagnostics"][f"{name}_sum"]["total"] == 12
+
+
+@pytest.mark.parametrize("name", ["=1+1", "-u", "@x", "+y", " =z", "'=q"])
+def test_no_cell_of_a_table_begins_a_formula(name):
+    for time in (1, 2):
+        with fieldfold.Averager(config({"diagnostics": {name: ["sum"]}}, fields=[name])) as averager:
+            averager.step({name: np.full(1, time)}, time, 1)
+    assert read_csv("diagnostics") == {"step": [1, 2], "time": [1, 2], f"'{name}_sum": [1, 2]}
+    assert read_csv("avg")[f"'{name}_mean"] == [1.5]
+
+
+def test_every_character_of_a_name_survives_or_is_refused():
+    edges = [
+        *range(0x100),
+        *range(0x2020, 0x2030),
+        0xD7FF,
+        0xE000,
+        *range(0xFDCF, 0xFDF1),
+        0xFEFF,
+        *range(0xFFFC, 0x10001),
+    ]
+    accepted = []
+    for name in (f"a{chr(point)}b" for point in [*edges, 0x1FFFE, 0x10FFFD, 0x10FFFF]):
+        with contextlib.suppress(fieldfold.Error), fieldfold.Averager(config({"output": False}, fields=[name])):
+            accepted.append(name)
+    assert {"a\xe9b", "a\U00010000b"} <= set(accepted)
+    accepted.append("long" * 255)
+    for time in (1, 2):
+        with fieldfold.Averager(config({"diagnostics": dict.fromkeys(accepted, "sum")}, fields=accepted)) as averager:
+            averager.step({name: np.full((2, 2), time) for name in accepted}, time, 1)
+    assert {name: sums["total"] for name, sums in read_summary()["diagnostics"].items()} == {
+        f"{name}_sum": 12 for name in accepted
+    }
+    arrays = ElementTree.parse(OUTPUT / "avg/000000.vti").find(".//CellData")
+    assert [array.get("Name") for array in arrays] == [f"{name}_mean" for name in accepted]
+
+
+def test_a_killed_job_goes_on_from_a_checkpoint_by_the_wall_clock(capsys):
+    settings = {"checkpoint": {"every": {"seconds": 1e-9}}}
+    assert in_another_process(f"s = Signal({settings}).play([3] * 40); os._exit(7)") == 7
+    with Signal(now=40).play([0] * 16) as signal:
+        assert signal.get() == pytest.approx(2)
+    assert read_summary()["gaps"] == [[32, 40]]
+    assert "gap" in capsys.readouterr().err
+
+
+def test_a_checkpoint_is_kept_for_the_solvers_file_though_the_case_moves(tmp_path, monkeypatch):
+    settings = {"checkpoint": {"keep": 1}}
+    Path("case").mkdir()
+    monkeypatch.chdir("case")
+    with Signal(settings).play([1, 3]) as signal:
+        signal.checkpoint(keep_for=Path("dump"))
+        Path("dump").touch()
+        signal.play([50])
+    monkeypatch.chdir(tmp_path.joinpath("case").rename(tmp_path / "moved"))
+    Signal(settings, now=3).play([60]).close()
+    with Signal(settings, now=2).play([5]) as signal:
+        assert signal.get() == pytest.approx(3)
+
+
+def test_centres_tell_cells_of_one_size_apart():
+    centres = np.random.default_rng(21).random((50, 3))
+
+    def run(time, order, **keys):
+        with Signal() as signal:
+            signal.grid(volumes=np.ones(50), centres=centres[order], **keys)
+            signal.step({"u": np.zeros(50)}, time, 1)
+        return signal.describe("avg", "u").samples
+
+    same, swapped = np.arange(50), np.r_[1, 0, 2:50]
+    run(1, same)
+    with pytest.raises(fieldfold.Error, match="another order"):
+        run(2, swapped)
+    assert (run(2, same, ids=same), run(3, swapped, ids=swapped), run(4, same, ids=swapped, moving=True)) == (2, 3, 4)
 
 
 def test_a_restart_without_dt():

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <filesystem>
 
 #include "tests/ranks/team.hpp"
 #include "tests/support/fixture.hpp"
@@ -275,6 +276,55 @@ TEST_P(Ranks, ABlowUpOnOneIsReportedByAllAndTheRunGoesOn) {
   }
   EXPECT_EQ(reports, 1);
   EXPECT_TRUE(agree(team.assemble(solver.results()), expected_results(problem, {}, problem.steps())));
+}
+
+TEST_P(Ranks, CheckAReplayAndRollBackOnAnotherDecomposition) {
+  const Problem problem = problem_of(40);
+  Problem astray = problem;
+  astray.fields[1].signal = noise(9, -3, 3);
+  const std::string yaml = everything + "checkpoint: {every: {steps: 10}}\n";
+  const Team team;
+  Solver(problem, yaml, device(), {.boxes = team.deal(boxes)}, team.unwritten()).advance(1, 20).close();
+  {
+    Solver replayed(astray, yaml, device(), {.boxes = team.deal(boxes, 1)}, team.unwritten());
+    replayed.advance(15, 30).close();
+    EXPECT_EQ(replayed.describe("whole", "x", "mean").samples, 20);
+  }
+  Solver(problem, yaml, device(), {.boxes = team.deal(boxes)}, team.unwritten()).advance(11, 30).close();
+  Solver solver(problem, yaml, device(), {.boxes = team.deal(split(grid, {1, 3, 2}))}, team.unwritten());
+  EXPECT_TRUE(same_bits(team.assemble(solver.advance(25, 40).results()), serial(problem, everything)));
+  EXPECT_EQ(solver.warnings(), "");
+}
+
+TEST_P(Ranks, NumberTheParticlesOfCountedListsAlike) {
+  const Team team;
+  Averager averager("selections: {s: {where: {x: [1.5, 100]}}}\ndiagnostics: {x: [argmax]}\n" + no_output,
+                    team.hooks());
+  averager.declare_particles("x");
+  const auto values = device().copy_of(Values{0, world_rank() == world_size() - 1 ? 2.0 : 1.0, 50, 50});
+  const auto counter = device().copy_of(std::vector<std::uint64_t>{2});
+  fieldfold_array array = array_of("x", values.get(), FIELDFOLD_FLOAT64, device().memory(), {4});
+  array.length = reinterpret_cast<const std::uint64_t*>(counter.get());
+  averager.step({1, 1}, {array}, device().stream());
+  EXPECT_EQ(averager.diagnostic("x_argmax"), 2 * world_size() - 1);
+  EXPECT_EQ(averager.selection("s").at("index"), Values({2.0 * world_size() - 1}));
+}
+
+TEST_P(Ranks, AFailedVtkWriteOnOneIsRepeatedAndHoldsUpTheCheckpoint) {
+  const Problem problem{grid, {{}}, even_steps(9)};
+  const std::string yaml = "averages: {a: {fields: [x], window: {length: 3}}}\n";
+  const Team team;
+  Solver solver(problem, yaml, device(), {.boxes = team.deal(split(grid, {world_size()}))}, team.hooks());
+  solver.advance(1, 2);
+  const std::string last = std::to_string(world_size() - 1);
+  const std::string obstacle = out + "/a/000000" + (world_size() > 1 ? "_rank" + last + "_" + last : "") + ".vti";
+  on_the_first_rank([&] { std::filesystem::create_directories(obstacle + "/in-the-way"); });
+  EXPECT_TRUE(fails([&] { solver.advance(3, 3).checkpoint(); }, FIELDFOLD_ERROR_FILE, {"000000"}));
+  EXPECT_EQ(list_files(out + "/checkpoint"), std::vector<std::string>());
+  on_the_first_rank([&] { remove_directory(obstacle); });
+  solver.checkpoint();
+  solver.advance(4, 9).close();
+  on_the_first_rank([] { EXPECT_EQ(read_series(out + "/a.pvd", "x_mean").size(), 3U); });
 }
 
 TEST_P(Ranks, AnUnusableDirectoryIsRefusedByAll) {

@@ -106,7 +106,7 @@ class DelayedBackend final : public kernels::Backend {
 
   [[nodiscard]] std::string name() const override { return "the delayed test device"; }
   [[nodiscard]] std::optional<int> device() const override { return 0; }
-  [[nodiscard]] std::size_t free_bytes() const override { return worker_->free_bytes(); }
+  [[nodiscard]] std::vector<kernels::Headroom> headroom() const override { return worker_->headroom(); }
   [[nodiscard]] std::int64_t tile_length(std::int64_t values, std::optional<std::int64_t> stride) const override {
     return worker_->tile_length(values, stride);
   }

@@ -52,7 +52,8 @@ std::vector<std::string> list_files(const std::string& directory) {
   std::vector<std::string> files;
   if (!fs::exists(directory)) return files;
   for (const auto& entry : fs::recursive_directory_iterator(directory)) {
-    if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(directory));
+    if (entry.is_regular_file() && entry.path().filename() != ".lock")
+      files.push_back(entry.path().lexically_relative(directory));
   }
   std::sort(files.begin(), files.end());
   return files;
@@ -81,6 +82,8 @@ std::string summary(const std::vector<std::string>& keys) {
   for (const std::string& key : keys) node.reset(node[key]);
   return node.Scalar();
 }
+
+std::vector<Values> summary_gaps() { return YAML::LoadFile(out + "/summary.yaml")["gaps"].as<std::vector<Values>>(); }
 
 std::vector<Frame> read_series(const std::string& path, const std::string& array) {
   const std::string command = "'" FIELDFOLD_READ_SERIES "' " + path + " " + array + " > series.txt";

@@ -37,6 +37,8 @@ void remove_directory(const std::string& path);
 std::map<std::string, Values> read_table(const std::string& path);
 /// The text under those keys of summary.yaml.
 std::string summary(const std::vector<std::string>& keys);
+/// The beginning and the end of each.
+std::vector<Values> summary_gaps();
 
 /// One data set of a `.pvd`, as VTK's own reader sees it.
 struct Frame {

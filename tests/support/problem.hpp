@@ -30,6 +30,7 @@ struct Grid {
   std::array<bool, 3> periodic{};
   std::array<std::vector<double>, 3> edges{};
   std::vector<double> volumes;  ///< They make it a flat list.
+  bool is_moving = false;
 
   [[nodiscard]] int dimensions() const { return static_cast<int>(cells.size()); }
   [[nodiscard]] double edge(int axis, std::int64_t i) const;

@@ -58,7 +58,9 @@ Interval covered(const Clock& clock, const Recipe& recipe, double start, double 
     const Interval window = overlap(active, {clock.after(start, every, k * every.value - recipe.length->value),
                                              clock.after(start, every, k * every.value)});
     if (window.end > now || window.begin >= window.end) return latest;
-    latest = window;
+    // A window in which `sample` takes no step has no result.
+    const double first_step = std::floor(clock.steps_at(window.begin)) + 1;
+    if (clock.time_of(std::ceil(first_step / recipe.sample) * recipe.sample - 1) < window.end) latest = window;
     if (window.end == active.end) return latest;
   }
 }
@@ -71,9 +73,8 @@ struct Share {
 
 std::vector<Share> shares(const Problem& problem, const Recipe& recipe, int steps, int bin) {
   const Clock clock(problem.ticks);
-  const int taken = steps - steps % recipe.sample;
   const double start = clock.time_of(recipe.start.value_or(in_steps(0)));
-  const double now = clock.time_of(taken);
+  const double now = clock.time_of(steps);
   if (start >= now) return {};
   const Interval whole = covered(clock, recipe, start, now);
 
@@ -94,15 +95,35 @@ std::vector<Share> shares(const Problem& problem, const Recipe& recipe, int step
     return (std::exp(-age(piece.end)) - std::exp(-age(piece.begin))) / (age(piece.begin) - age(piece.end));
   };
 
+  const auto weight_in = [&](int step, const Interval& part) -> Real {
+    const Interval piece = overlap(part, {clock.time_of(step - 1), clock.time_of(step)});
+    const Real unit = recipe.equal_weights ? problem.ticks[step - 1].dt : 1;
+    return piece.end > piece.begin ? (piece.end - piece.begin) / unit * fading(piece) : 0;
+  };
+  // The stretch between two edges of windows that holds the moment just after that time.
+  const auto pane_at = [&](double time) {
+    Interval pane = whole;
+    for (int k = 1; recipe.every; ++k) {
+      const double edge = clock.after(start, *recipe.every, k * recipe.every->value);
+      if (edge > time) return overlap(pane, {pane.begin, edge});
+      pane.begin = std::max(pane.begin, edge);
+    }
+    return pane;
+  };
+
   std::vector<Share> shares;
-  for (int step = recipe.sample; step <= taken; step += recipe.sample) {
+  for (int step = recipe.sample; step <= steps; step += recipe.sample) {
+    // The steps that were passed over count in the pane in which this one begins, and in its own bins.
+    const Interval own{clock.time_of(step - 1), clock.time_of(step)};
+    const Interval pane = pane_at(own.begin);
+    const Interval head = overlap(own, pane);
+    Real passed = 0;
+    for (int other = step - recipe.sample + 1; other < step; ++other) passed += weight_in(other, pane);
     Real weight = 0;
-    for (int passed = step - recipe.sample; passed < step; ++passed) {
-      const Real unit = recipe.equal_weights ? problem.ticks[passed].dt : 1;
-      for (const Interval& part : parts) {
-        const Interval piece = overlap(part, {clock.time_of(passed), clock.time_of(passed + 1)});
-        if (piece.end > piece.begin) weight += (piece.end - piece.begin) / unit * fading(piece);
-      }
+    for (const Interval& part : parts) {
+      const Interval piece = overlap(part, head);
+      weight += weight_in(step, part);
+      if (piece.end > piece.begin) weight += passed * (piece.end - piece.begin) / (head.end - head.begin);
     }
     if (weight > 0) shares.push_back({step, weight});
   }
@@ -182,11 +203,25 @@ class Pool {
     }
 
     const Real omega = 2 * std::numbers::pi_v<Real> * harmonics.at(std::stoul(name.substr(name.find('_') + 1)));
-    const Real real = 2 * average([&](const Sample& s) { return (s.x - mean) * std::cos(omega * s.time); });
-    const Real imaginary = -2 * average([&](const Sample& s) { return (s.x - mean) * std::sin(omega * s.time); });
-    if (name.starts_with("amplitude")) return within(std::hypot(real, imaginary), 4 * blur);
-    const bool on_the_branch_cut = real <= 4 * blur && std::abs(imaginary) <= 4 * blur;
-    return within(std::atan2(imaginary, real), on_the_branch_cut ? infinity : 4 * blur / std::hypot(real, imaginary));
+    // The normal equations of the fit of a cos + b sin, with the constant eliminated.
+    const Real mean_cosine = average([&](const Sample& s) { return std::cos(omega * s.time); });
+    const Real mean_sine = average([&](const Sample& s) { return std::sin(omega * s.time); });
+    const auto cosine = [&](const Sample& s) { return std::cos(omega * s.time) - mean_cosine; };
+    const auto sine = [&](const Sample& s) { return std::sin(omega * s.time) - mean_sine; };
+    const auto value = [&](const Sample& s) { return s.x - mean; };
+    const auto product = [&](auto f, auto g) { return average([&](const Sample& s) { return f(s) * g(s); }); };
+    const Real determinant = product(cosine, cosine) * product(sine, sine) - power(product(cosine, sine), 2);
+    if (determinant < 1e-13) return {not_a_number, 0};
+    if (determinant < 1e-10) return {0, infinity};
+    const Real real =
+        (product(value, cosine) * product(sine, sine) - product(value, sine) * product(cosine, sine)) / determinant;
+    const Real imaginary =
+        (product(value, cosine) * product(cosine, sine) - product(value, sine) * product(cosine, cosine)) / determinant;
+    // Over whole periods the determinant is 1/4. Errors grow as it falls.
+    const Real error = blur / determinant;
+    if (name.starts_with("amplitude")) return within(std::hypot(real, imaginary), error);
+    const bool on_the_branch_cut = real <= error && std::abs(imaginary) <= error;
+    return within(std::atan2(imaginary, real), on_the_branch_cut ? infinity : error / std::hypot(real, imaginary));
   }
 
  private:
@@ -339,6 +374,7 @@ std::string difference(const Results& results, const Expectations& expectations)
     }
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto [value, tolerance] = expected[i];
+      if (tolerance == infinity) continue;
       if (std::isnan(value) ? std::isnan(values[i]) : std::abs(values[i] - value) <= tolerance) continue;
       std::ostringstream text;
       text.precision(17);

@@ -70,7 +70,7 @@ Solver::Solver(Problem problem, const std::string& yaml, Device& device, Storage
 
 void Solver::describe_problem() {
   const Grid& whole = problem_.grid;
-  fieldfold_grid grid{.size = sizeof grid, .dimensions = whole.dimensions()};
+  fieldfold_grid grid{.size = sizeof grid, .dimensions = whole.dimensions(), .is_moving = whole.is_moving};
   for (int axis = 0; axis < whole.dimensions(); ++axis) {
     grid.periodic[axis] = whole.periodic[axis] ? 1 : 0;
     grid.cells[axis] = whole.cells[axis];

@@ -83,8 +83,9 @@ class Handle {
 
   void grid(int32_t dimensions, const PerAxis<int64_t>& cells, const PerAxis<double>& origin,
             const PerAxis<double>& spacing, const PerAxis<int32_t>& periodic, const PerAxis<Values<double>>& edges,
-            const std::optional<std::string>& axes) {
-    fieldfold_grid grid{.size = sizeof grid, .dimensions = dimensions, .axes = axes ? axes->c_str() : nullptr};
+            const std::optional<std::string>& axes, bool moving) {
+    fieldfold_grid grid{
+        .size = sizeof grid, .dimensions = dimensions, .axes = axes ? axes->c_str() : nullptr, .is_moving = moving};
     std::ranges::copy(cells, grid.cells);
     std::ranges::copy(origin, grid.origin);
     std::ranges::copy(spacing, grid.spacing);
@@ -93,13 +94,16 @@ class Handle {
     call(&fieldfold_api::grid, &grid);
   }
 
-  void list(int64_t cells, const Values<double>& volumes, const Values<int64_t>& ids) {
+  void list(int64_t cells, const Values<double>& volumes, const Values<int64_t>& ids, const Values<double>& centres,
+            bool moving) {
     const fieldfold_grid grid{.size = sizeof grid,
                               .dimensions = 1,
                               .cells = {cells},
                               .volumes = data_of(volumes),
                               .ids = data_of(ids),
-                              .is_list = 1};
+                              .is_list = 1,
+                              .is_moving = moving,
+                              .centres = data_of(centres)};
     call(&fieldfold_api::grid, &grid);
   }
 
@@ -186,6 +190,7 @@ class Handle {
     facts["end"] = result.end;
     facts["samples"] = result.samples;
     facts["cut_short"] = result.cut_short != 0;
+    facts["phase_time"] = result.bins > 0 ? nb::cast(result.phase_time) : nb::none();
     return facts;
   }
 
@@ -242,7 +247,12 @@ class Handle {
     return output.directory == nullptr ? std::nullopt : std::optional(nb::bytes(output.directory));
   }
 
-  void checkpoint() { call(&fieldfold_api::checkpoint); }
+  void checkpoint(const std::vector<nb::bytes>& keep_for) {
+    std::vector<const char*> paths(keep_for.size());
+    std::ranges::transform(keep_for, paths.begin(), &nb::bytes::c_str);
+    call(&fieldfold_api::checkpoint_for, paths.data(), paths.size());
+  }
+
   void close() { call(&fieldfold_api::close); }
 
  private:
@@ -305,8 +315,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   nb::class_<Handle>(module, "Handle")
       .def(nb::init<const Library&, const nb::bytes&, const std::optional<std::string>&, nb::object, nb::object>(),
            given, given, optional, optional, given)
-      .def("grid", &Handle::grid, given, given, given, given, given, optional, optional)
-      .def("list", &Handle::list, given, optional, optional)
+      .def("grid", &Handle::grid, given, given, given, given, given, optional, optional, given)
+      .def("list", &Handle::list, given, optional, optional, optional, given)
       .def("declare", &Handle::declare)
       .def("fields", &Handle::fields)
       .def("needs", &Handle::needs, given, optional, optional, optional)

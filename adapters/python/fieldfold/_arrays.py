@@ -49,6 +49,18 @@ def stream_address(stream: Any) -> int | None:
     return int(address)
 
 
+def current_stream() -> int:
+    """The stream on which `step` would read an array of PyTorch or CuPy now."""
+    streams = {0}
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        streams.add(torch.cuda.current_stream().cuda_stream)
+    if cupy := sys.modules.get("cupy"):
+        streams.add(cupy.cuda.get_current_stream().ptr)
+    if len(streams - {0}) > 1:
+        raise ValueError("PyTorch and CuPy have different current streams; say which with stream=")
+    return max(streams)
+
+
 def export(array: object, stream: int | None) -> Exported:
     """Makes an array ready on `stream`, or else on its library's current one. The extension calls this."""
     kind: type = type(array)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fieldfold import _config, _core
-from fieldfold._arrays import Box, is_writable, stream_address
+from fieldfold._arrays import Box, current_stream, is_writable, stream_address
 from fieldfold._errors import DICT_NAME, Error, checking, log, logger
 from fieldfold._installation import load_library
 from fieldfold._ranks import Channel
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 T = TypeVar("T")
+_Path = str | os.PathLike[str]
 
 # In the order of the C interface's constants.
 _TYPES = ("float64", "float32", "int32", "int64")
@@ -47,6 +48,7 @@ class ResultInfo:
     end: float
     samples: int
     cut_short: bool  #: `close` ended the window early.
+    phase_time: float | None  #: Of a phase bin: the mean time of its samples within the period.
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -62,7 +64,7 @@ class Averager:
 
     __module__ = "fieldfold"
 
-    def __init__(self, config: str | os.PathLike[str] | Mapping[str, Any], *, comm: Intracomm | None = None) -> None:
+    def __init__(self, config: _Path | Mapping[str, Any], *, comm: Intracomm | None = None) -> None:
         if isinstance(config, Mapping):
             path, text = DICT_NAME.encode(), _config.to_yaml(config)
         else:
@@ -73,6 +75,8 @@ class Averager:
         self._handle = _core.Handle(library, path, text, channel, log)
         self._dimensions: int | None = None
         alone = channel is None or channel.count == 1
+        self._channel = None if alone else channel
+        self._is_deserted = False
         self._unclosed = weakref.finalize(self, _close_forgotten, self._handle, os.getpid(), alone)
 
     def grid(
@@ -86,20 +90,23 @@ class Averager:
         axes: Iterable[str] | None = None,
         volumes: ArrayLike | None = None,
         ids: ArrayLike | None = None,
+        centres: ArrayLike | None = None,
+        moving: bool = False,
     ) -> None:
         """Describes the whole grid: uniform, stretched (`edges`), or this rank's flat list of cells (`volumes`).
 
         A single `origin`, `spacing` or `periodic` holds for every axis. `axes` names them, such as "xz". `ids` are a
-        list's global cell numbers, with which it can restart on another decomposition.
+        list's global cell numbers, with which it can restart on another decomposition, and by its `centres` (cells x 3)
+        a restart notices another order. With `moving` the coordinates or volumes may differ from the checkpoint's.
         """
         with checking("grid"):
             counts = None if cells is None else _as_list(cells, operator.index)
-            if volumes is None and ids is None:
-                self._structured(counts, origin, spacing, periodic, edges, axes)
+            if volumes is None and ids is None and centres is None:
+                self._structured(counts, origin, spacing, periodic, edges, axes, bool(moving))
             elif any(value is not None for value in (origin, spacing, periodic, edges, axes)):
-                raise ValueError("a list of cells takes only volumes and ids")
+                raise ValueError("a list of cells takes only volumes, ids and centres")
             else:
-                self._list(counts, volumes, ids)
+                self._list(counts, volumes, ids, centres, bool(moving))
 
     def _structured(
         self,
@@ -109,6 +116,7 @@ class Averager:
         periodic: Iterable[bool] | bool | None,
         edges: Sequence[ArrayLike | None] | None,
         axes: Iterable[str] | None,
+        moving: bool,
     ) -> None:
         if edges is None:
             edges = [None] * len(cells or [])
@@ -132,16 +140,27 @@ class Averager:
             _per_axis("periodic", False if periodic is None else periodic, lambda flag: int(bool(flag)), dimensions),
             lines + [None] * (_MAX_AXES - dimensions),
             None if axes is None else "".join(axes),
+            moving,
         )
         self._dimensions = dimensions
 
-    def _list(self, cells: list[int] | None, volumes: ArrayLike | None, ids: ArrayLike | None) -> None:
+    def _list(
+        self,
+        cells: list[int] | None,
+        volumes: ArrayLike | None,
+        ids: ArrayLike | None,
+        centres: ArrayLike | None,
+        moving: bool,
+    ) -> None:
         sizes = None if volumes is None else _vector("volumes", volumes, np.float64)
         numbers = None if ids is None else _vector("ids", ids, np.int64)
-        lengths = {len(column) for column in (sizes, numbers) if column is not None}.union(cells or [])
+        places = None if centres is None else np.ascontiguousarray(centres, np.float64)
+        if places is not None and places.shape[1:] != (_MAX_AXES,):
+            raise ValueError(f"centres must be x, y and z of each cell, but has the shape {places.shape}")
+        lengths = {len(column) for column in (sizes, numbers, places) if column is not None}.union(cells or [])
         if len(lengths) != 1:
-            raise ValueError("cells, volumes and ids differ in length")
-        self._handle.list(lengths.pop(), sizes, numbers)
+            raise ValueError("cells, volumes, ids and centres differ in length")
+        self._handle.list(lengths.pop(), sizes, numbers, None if places is None else places.ravel(), moving)
         self._dimensions = 1
 
     def declare(
@@ -187,7 +206,8 @@ class Averager:
         """Memory to compute the next step's field into, which `step` then need not copy.
 
         It is a NumPy array or, on "cuda", a DLPack array for `cupy.from_dlpack` or `torch.from_dlpack`. Write it on
-        `stream` until you pass it to `step`, and read it until the step after that.
+        `stream`, by default the current one, until you pass it to `step`. Do that once, and read it until the step
+        after that.
         """
         with checking(f"lend({field!r})"):
             lent = self._handle.lend(
@@ -196,7 +216,7 @@ class Averager:
                 _type(dtype),
                 _choice("device", device, _MEMORIES),
                 _choice("order", order, _ORDERS),
-                stream_address(stream) or 0,
+                current_stream() if stream is None and device == "cuda" else stream_address(stream) or 0,
             )
         return np.asarray(lent) if device == "cpu" else lent
 
@@ -315,13 +335,23 @@ class Averager:
         with checking("explain"):
             return self._handle.explain(_type(dtype))
 
-    def checkpoint(self) -> None:
-        """Returns once the checkpoint is on disk."""
-        self._handle.checkpoint()
+    def checkpoint(self, *, keep_for: _Path | Iterable[_Path] = ()) -> None:
+        """Returns once the checkpoint is on disk. Call it just before the solver saves its own state.
+
+        It is kept for as long as one of the paths in `keep_for` exists, such as the solver's own file.
+        """
+        with checking("checkpoint"):
+            paths = _as_list(keep_for, os.fsencode)
+        self._handle.checkpoint(paths)
 
     def close(self) -> None:
-        """Writes a checkpoint and the last results, which stay readable. Closing again does nothing."""
-        if self._unclosed.detach():
+        """Writes a checkpoint and the last results, which stay readable. Closing again writes what could not be."""
+        if self._is_deserted:
+            return
+        if not self._unclosed.detach() or self._channel is None:
+            self._handle.close()
+            return
+        with self._channel.leaving():
             self._handle.close()
 
     @property
@@ -335,6 +365,11 @@ class Averager:
     def __exit__(
         self, kind: type[BaseException] | None, pending: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        # Closing takes every rank, and the others may be waiting for this one in the solver's own calls.
+        if pending is not None and self._channel and self._unclosed.detach() and not self._channel.all_leave():
+            self._is_deserted = True
+            self._channel.abort_at_exit()
+            logger.warning("the other ranks have not come to close the averager, so its last results are not written")
         try:
             self.close()
         except Error as error:

@@ -30,8 +30,8 @@ enum {
   FIELDFOLD_ERROR_NO_RESULT = 4,  /* There are no samples yet. */
   FIELDFOLD_ERROR_MEMORY = 5,     /* An allocation failed, or would pass `memory.limit`. */
   FIELDFOLD_ERROR_DEVICE = 6,     /* The GPU's runtime reported an error. */
-  FIELDFOLD_ERROR_FILE = 7,       /* A file could not be written. The state and the last good files stay. */
-  FIELDFOLD_ERROR_CHECKPOINT = 8, /* The checkpoint is damaged, too new, or of another configuration. */
+  FIELDFOLD_ERROR_FILE = 7,       /* A file could not be written yet. The state and the last good files stay. */
+  FIELDFOLD_ERROR_CHECKPOINT = 8, /* No checkpoint fits the solver's state, or it is damaged or too new. */
   FIELDFOLD_ERROR_RANK = 9,       /* Some rank failed. From now on the averager only closes. */
   FIELDFOLD_ERROR_INTERNAL = 10,
   FIELDFOLD_ERROR_LIBRARY_NOT_FOUND = 11, /* These three come from the loader. */
@@ -44,6 +44,9 @@ enum { FIELDFOLD_HOST = 0, FIELDFOLD_CUDA = 1, FIELDFOLD_HIP = 2 /* Reserved: re
 enum { FIELDFOLD_C_ORDER = 0, FIELDFOLD_FORTRAN_ORDER = 1, FIELDFOLD_STRIDED = 2 };
 enum { FIELDFOLD_CELL = 0, FIELDFOLD_NODE = 1 };
 enum { FIELDFOLD_LOG_INFO = 0, FIELDFOLD_LOG_WARNING = 1 };
+/* Where the steps come from: a running solver, or what one has saved. An average of saved steps starts afresh unless it
+ * is to be continued, and never takes up or replaces a live run's checkpoints. */
+enum { FIELDFOLD_LIVE = 0, FIELDFOLD_SAVED = 1, FIELDFOLD_SAVED_CONTINUED = 2 };
 enum { FIELDFOLD_COMPRESSION_NONE = 0, FIELDFOLD_COMPRESSION_LZ4 = 1, FIELDFOLD_COMPRESSION_ZLIB = 2 };
 
 /* The processes that share a grid. mpi.h makes this from an MPI communicator.
@@ -71,7 +74,7 @@ typedef struct fieldfold_options {
   void (*on_result)(void* context, const char* average);
   void* context;
   int32_t dry_run; /* Touch no file, whatever the YAML says. */
-  int32_t reserved;
+  int32_t steps;   /* FIELDFOLD_LIVE, FIELDFOLD_SAVED or FIELDFOLD_SAVED_CONTINUED. */
 } fieldfold_options;
 
 /* The whole grid, the same on every rank: uniform, stretched (`edges`) or a flat list of cells (`is_list`). */
@@ -87,7 +90,8 @@ typedef struct fieldfold_grid {
   const double* volumes;  /* Of this rank's cells[0] cells of a list. Default: all 1. */
   const int64_t* ids;     /* Their global numbers, which let a list restart on another decomposition. */
   int32_t is_list;        /* Implied by `volumes`. */
-  int32_t reserved;
+  int32_t is_moving;      /* The coordinates or volumes may differ from those of the checkpoint. */
+  const double* centres;  /* x, y and z of each cell of a list, by which a restart notices another order. Optional. */
 } fieldfold_grid;
 
 typedef struct fieldfold_field {
@@ -129,7 +133,7 @@ typedef struct fieldfold_step {
   size_t size;
   double time;
   double dt;
-  int64_t number; /* The host's own, for files and messages. Default: 1, 2, ... */
+  int64_t number; /* The host's own, for files and messages, and to tell steps that a coarse `time` cannot. */
   uint64_t flags;
   const fieldfold_array* const* arrays; /* Several of one name are that field's boxes, in the same order each step. */
   size_t array_count;
@@ -155,6 +159,7 @@ typedef struct fieldfold_result {
   double begin;      /* The interval that it covers. */
   double end;
   int64_t samples;
+  double phase_time; /* Of a bin: the weighted mean of its samples' times within the period, in that period's unit. */
 } fieldfold_result;
 
 /* One column of diagnostics.csv. */
@@ -203,7 +208,7 @@ typedef struct fieldfold_api {
                             int32_t* needed);
   /* Memory to compute the next step's field into, which `step` then need not copy. You set the name, type, memory,
    * dimensions, extents and C or Fortran order; fieldfold sets `data`, `device` and the strides. Write it on `stream`
-   * until you pass it to `step`, and read it until the step after that. */
+   * until you pass it to `step`, which you do once, and read it until the step after that. */
   fieldfold_status (*lend)(fieldfold_averager* averager, fieldfold_array* array, void* stream);
   fieldfold_status (*step)(fieldfold_averager* averager, const fieldfold_step* step);
   /* Of how many of the latest calls to `step` the device may still read the arrays. Never waits. */
@@ -228,12 +233,17 @@ typedef struct fieldfold_api {
   fieldfold_status (*explain)(fieldfold_averager* averager, int32_t type, const char** text);
   fieldfold_status (*output)(fieldfold_averager* averager, fieldfold_output* output);
 
-  /* Returns once the checkpoint is on disk. */
+  /* Returns once the checkpoint is on disk. Call it just before the solver saves its own state. */
   fieldfold_status (*checkpoint)(fieldfold_averager* averager);
-  /* Writes a checkpoint and the last results. Even if it fails the averager is closed; results stay readable. */
+  /* Writes a checkpoint and the last results. It takes no more steps, but results stay readable. If files could not be
+   * written, calling it again tries them again. */
   fieldfold_status (*close)(fieldfold_averager* averager);
   /* Frees everything, lent memory included. It writes no results: call `close` first. */
   void (*destroy)(fieldfold_averager* averager);
+
+  /* Like `checkpoint`, and keeps it beyond `checkpoint.keep` for as long as one of these paths exists. They are where
+   * the solver saves its own state of this step. Only the first rank's are read. */
+  fieldfold_status (*checkpoint_for)(fieldfold_averager* averager, const char* const* paths, size_t count);
 } fieldfold_api;
 
 /* The library's only exported symbol. The table's `size` tells which functions it has. */

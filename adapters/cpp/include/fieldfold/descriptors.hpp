@@ -99,6 +99,16 @@ class Grid {
     raw_.axes = letters;
     return *this;
   }
+  /// x, y and z of each cell of a list, by which a restart notices that the cells have another order.
+  Grid& centres(const double* coordinates) {
+    raw_.centres = coordinates;
+    return *this;
+  }
+  /// The coordinates or volumes may differ from those of the checkpoint.
+  Grid& moving(bool moves = true) {
+    raw_.is_moving = moves;
+    return *this;
+  }
 
   const fieldfold_grid& raw() const { return raw_; }
 

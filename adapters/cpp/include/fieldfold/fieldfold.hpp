@@ -51,6 +51,7 @@ struct Options {
   std::function<void(int level, const char* text)> log;
   std::function<void(const char* average)> on_result;
   bool dry_run = false;
+  std::int32_t steps = FIELDFOLD_LIVE;
 };
 
 /// One column of diagnostics.csv: see fieldfold_diagnostic.
@@ -96,6 +97,7 @@ class Averager {
     raw.base_directory = or_null(given.base_directory);
     raw.ranks = given.ranks;
     raw.dry_run = given.dry_run;
+    raw.steps = given.steps;
     raw.context = state_.get();
     if (given.log) raw.log = &State::log;
     if (given.on_result) raw.on_result = &State::on_result;
@@ -122,7 +124,7 @@ class Averager {
   }
 
   /// Memory shaped like `like`, whose data is ignored, to compute the next step's field into. Write it on `stream`
-  /// until you pass it to `step`, and read it until the step after that.
+  /// until you pass it to `step`, which you do once, and read it until the step after that.
   Array lend(const Array& like, void* stream = nullptr) {
     fieldfold_array lent = like.raw();
     call(&fieldfold_api::lend, &lent, stream);
@@ -248,13 +250,20 @@ class Averager {
     return output;
   }
 
-  /// Returns once the checkpoint is on disk.
-  void checkpoint() { call(&fieldfold_api::checkpoint); }
+  /// Returns once the checkpoint is on disk. Call it just before the solver saves its own state. It is kept for as long
+  /// as one of the paths in `keep_for` exists, such as the solver's own file.
+  void checkpoint(const std::vector<std::string>& keep_for = {}) {
+    std::vector<const char*> paths;
+    paths.reserve(keep_for.size());
+    for (const std::string& path : keep_for) paths.push_back(path.c_str());
+    call(&fieldfold_api::checkpoint_for, paths.data(), paths.size());
+  }
 
-  /// Writes a checkpoint and the last results, which stay readable. The destructor does so too, unless an exception is
-  /// passing, but can only log a failure.
+  /// Writes a checkpoint and the last results, which stay readable. If files could not be written, it can be repeated.
+  /// The destructor closes too, unless an exception is passing, but can only log a failure.
   void close() {
-    if (std::exchange(state().open, false)) call(&fieldfold_api::close);
+    state().open = false;
+    call(&fieldfold_api::close);
   }
 
   Averager(Averager&&) noexcept = default;
@@ -262,7 +271,7 @@ class Averager {
 
   ~Averager() {
     // While unwinding the other ranks may not come to the collective close, and the last step is in doubt.
-    if (!state_ || std::uncaught_exceptions() > state_->exceptions_at_start) return;
+    if (!state_ || !state_->open || std::uncaught_exceptions() > state_->exceptions_at_start) return;
     try {
       close();
     } catch (const std::exception& error) {

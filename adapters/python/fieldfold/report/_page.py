@@ -67,8 +67,8 @@ def _shown(names: Iterable[str]) -> dict[str, str | None]:
 
 
 def _is_statistic(column: str) -> bool:
-    """As opposed to ``time``, ``bin`` and the coordinate."""
-    return "_" in column
+    """As opposed to ``time``, ``bin``, ``phase_time`` and the coordinate."""
+    return "_" in column and column != "phase_time"
 
 
 def _verdict(averages: Mapping) -> Html:
@@ -214,7 +214,7 @@ class _Page:
             return
         with self.reading(paths[0] if len(paths) == 1 else self.directory / name):
             for rows in _tables.joined(paths):
-                places = [column for column in rows if not _is_statistic(column) and column != "time"]
+                places = [column for column in rows if not _is_statistic(column) and not column.endswith("time")]
                 # A coordinate if there is one, else the phase bins of a probe.
                 if along := max(places, key=lambda column: column != "bin", default=None):
                     yield from _curves(rows, along, f"at time {_number(rows['time'][0])}")

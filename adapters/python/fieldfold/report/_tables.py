@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +21,9 @@ STRETCHES = 1500
 
 
 def _header(file: BinaryIO) -> list[str]:
-    return next(csv.reader(line.decode() for line in iter(file.readline, b"")), [])
+    names = next(csv.reader(line.decode() for line in iter(file.readline, b"")), [])
+    # An apostrophe keeps a spreadsheet from taking a name for a formula.
+    return [re.sub(r"^'(?=[' \t\n]*[-=+@])", "", name) for name in names]
 
 
 def _chunks(file: BinaryIO, width: int) -> Iterator[Values]:

@@ -1,0 +1,51 @@
+#include "plugin/migration.hpp"
+
+#include <cmath>
+
+namespace fieldfold::plugin {
+
+void migrate_clock(Clock& clock) {
+  clock.origin = {clock.begin, clock.usual_step()};
+  clock.latest = {clock.time, clock.last.length};
+}
+
+void migrate_manifest(Manifest& manifest, std::span<const Interval> unsampled) {
+  migrate_clock(manifest.clock);
+  manifest.sampler.time = unsampled.empty() ? manifest.clock.time : unsampled.front().begin;
+  for (SavedAverage& average : manifest.averages) {
+    const auto says = [&](const std::string& key, std::string_view words) {
+      const auto found = average.settings.find(key);
+      return found != average.settings.end() && found->second.find(words) != std::string::npos;
+    };
+    // `converged` may have brought the second moment at a restart. A statistic that needs it had it from the start.
+    average.lacks_variance = average.has_error_bars;
+    for (const char* word : {"variance", "std", "rms", "skewness", "kurtosis"}) {
+      if (says("statistics", word)) average.lacks_variance = false;
+    }
+    for (Tally& tally : average.tallies) tally.phase_time = says("phase", "bins") && !tally.empty() ? std::nan("") : 0;
+
+    if (!average.schedule.has_started || unsampled.empty()) continue;
+    // The next step finds the edges among them in its past, as it does after a gap.
+    Schedule::Skipped& skipped = average.schedule.skipped;
+    skipped.begin = unsampled.front().begin;
+    for (const Interval& interval : unsampled) skipped.weight += says("weighting", "samples") ? 1 : interval.length;
+    skipped.aged_to = says("window", "steps") ? static_cast<double>(unsampled.back().count) : unsampled.back().end;
+  }
+}
+
+void migrate_phase_time(Tally& tally, const input::Average& average, int bin, const Clock& clock) {
+  if (!average.phase || !std::isnan(tally.phase_time)) return;
+  const auto [period, unit] = average.phase->period;
+  const double step = unit == input::Unit::time ? clock.usual_step() : 1;
+  tally.phase_time = (bin + 0.5) * period / average.phase->bins + step / 2;
+}
+
+void migrate_harmonic(Term& term, double nominal_weight) {
+  std::vector<double> halves = term.get(term.weights_plane());
+  for (double& weight : halves) weight = (std::signbit(weight) ? -weight : nominal_weight) / 2;
+  const int cosines = kernels::mean_count(kernels::Sums::harmonic) + 2;
+  term.set(cosines, halves);
+  term.set(cosines + 1, halves);
+}
+
+}  // namespace fieldfold::plugin
