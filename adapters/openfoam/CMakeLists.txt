@@ -20,7 +20,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
     set(destination ${FIELDFOLD_OPENFOAM_DESTINATION})
   endif()
 else()
-  install(FILES CMakeLists.txt cell_list.hpp function_object.cpp pstream_ranks.hpp result_fields.hpp
+  install(FILES CMakeLists.txt cell_list.hpp function_object.cpp pstream_ranks.hpp result_fields.hpp write_watch.hpp
     DESTINATION ${CMAKE_INSTALL_DATADIR}/fieldfold/openfoam)
   if(NOT FIELDFOLD_OPENFOAM_PREFIX)
     return()

@@ -41,7 +41,16 @@ class CellList {
     std::vector<double> volumes(mesh_.V().begin(), mesh_.V().end());
     volumes.resize(size_, 0.0);
     const std::vector<std::int64_t> ids = global_ids();
-    averager.grid(Grid::list(size_, volumes.data(), ids.empty() ? nullptr : ids.data()));
+    // renumberMesh gives the labels to other cells, which only their places can tell.
+    std::vector<double> centres;
+    const auto append = [&](const auto& points) {
+      for (const Foam::point& point : points) centres.insert(centres.end(), point.begin(), point.end());
+    };
+    append(mesh_.cellCentres());
+    for (const Foam::label patch : patches_) append(mesh_.boundaryMesh()[patch].faceCentres());
+    const bool moves = mesh_.dynamic() || mesh_.pointsInstance() != mesh_.facesInstance();
+    averager.grid(
+        Grid::list(size_, volumes.data(), ids.empty() ? nullptr : ids.data()).centres(centres.data()).moving(moves));
   }
 
   /// Calls `visit(values, offset)` for the field's cells and each of its patches, with their place in the list.

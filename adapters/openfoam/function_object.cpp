@@ -1,4 +1,5 @@
 // The function object `fieldfold`, which an unmodified solver loads from controlDict. docs/openfoam.md is the manual.
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "cell_list.hpp"
 #include "pstream_ranks.hpp"
 #include "result_fields.hpp"
+#include "write_watch.hpp"
 
 namespace fieldfold::openfoam {
 namespace {
@@ -37,6 +39,24 @@ double exact_start(const Foam::Time& time) {
   return Foam::mag(exact - start) < 0.5 * time.deltaTValue() ? exact : start;
 }
 
+/// Why the work failed, or nothing.
+template <class Work>
+std::string failure_of(Work work) {
+  try {
+    work();
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+/// Ends the run with an error, even where OpenFOAM would make a warning of that and exit with 0.
+void fail_for_good(const std::string& failure) {
+  if (failure.empty()) return;
+  Foam::FatalError.throwing(false);
+  FatalErrorInFunction << "fieldfold: " << failure.c_str() << Foam::exit(Foam::FatalError);
+}
+
 }  // namespace
 
 // OpenFOAM's macros expect these.
@@ -48,9 +68,16 @@ class FunctionObject final : public Foam::functionObjects::fvMeshFunctionObject 
   TypeName("fieldfold");  // NOLINT(modernize-use-override): OpenFOAM's macro.
 
   FunctionObject(const Foam::word& name, const Foam::Time& time, const Foam::dictionary& dict)
-      : fvMeshFunctionObject(name, time, dict), cells_(mesh_) {
+      : fvMeshFunctionObject(name, time, dict),
+        cells_(mesh_),
+        watch_(scopedName("writeWatch"), time, [this] { on_write(); }) {
     read(dict);
     guarded([&] { open(dict); });
+  }
+
+  /// OpenFOAM does not always call end(). The mesh is gone by now, so only the checkpoint can be written.
+  ~FunctionObject() override {
+    if (averager_ && !has_ended_) fail_for_good(failure_of([&] { averager_->close(); }));
   }
 
   bool read(const Foam::dictionary& dict) override {
@@ -73,20 +100,23 @@ class FunctionObject final : public Foam::functionObjects::fvMeshFunctionObject 
 
   bool write() override {
     if (!results_ || !(time_.writeTime() || postProcess)) return true;
+    // First, since the solver's own fields are already on disk and a restart would begin from them.
+    const std::string failure = failure_of([&] { checkpoint(); });
     return guarded([&] {
-      // First, since the solver's own fields are already on disk and a restart would begin from them.
-      averager_->checkpoint();
       write_results();
+      if (!failure.empty()) throw Error(FIELDFOLD_ERROR_FILE, failure);
     });
   }
 
   bool end() override {
-    return guarded([&] {
-      averager_->close();
-      if (!std::exchange(result_due_, false)) return;
-      make_write_time();
-      write_results();
-    });
+    if (std::exchange(has_ended_, true)) return true;
+    // Each part writes what it can, whatever the one before has come to.
+    const std::array failures{failure_of([&] { checkpoint(); }), failure_of([&] { averager_->close(); }),
+                              failure_of([&] {
+                                if (result_due_) write_results();
+                              })};
+    for (const std::string& failure : failures) fail_for_good(failure);
+    return true;
   }
 
   void updateMesh(const Foam::mapPolyMesh& map) override {
@@ -119,7 +149,8 @@ class FunctionObject final : public Foam::functionObjects::fvMeshFunctionObject 
     options.base_directory = time_.globalPath();
     options.ranks = ranks_.get();
     options.log = print_log;
-    options.on_result = [this](const char*) { result_due_ = true; };
+    options.steps = postProcess ? FIELDFOLD_SAVED : FIELDFOLD_LIVE;
+    options.on_result = [this](const char*) { on_result(); };
     averager_.emplace(std::move(options));
 
     for (const ResultName& result : averager_->results()) {
@@ -169,6 +200,7 @@ class FunctionObject final : public Foam::functionObjects::fvMeshFunctionObject 
     const double begin = previous_time_ ? *previous_time_ : first_interval_begin();
     previous_time_ = now;
     averager_->step(Step(now, now - begin).number(time_.timeIndex()), boxes_);
+    stepped_index_ = time_.timeIndex();
   }
 
   double first_interval_begin() const {
@@ -182,20 +214,46 @@ class FunctionObject final : public Foam::functionObjects::fvMeshFunctionObject 
     if (!time_.writeTime() && !postProcess) const_cast<Foam::Time&>(time_).writeNow();
   }
 
-  void write_results() {
-    if (averager_->output().directory) results_->write(*averager_, undefined_);
+  void write_results(bool cut_short = false) {
+    if (averager_->output().directory) results_->write(*averager_, undefined_, cut_short);
+  }
+
+  void on_result() {
+    // A window that close cuts short can be read only now. Afterwards the latest finished one is the result again.
+    if (!std::exchange(result_due_, true) && has_ended_) {
+      make_write_time();
+      write_results(true);
+    }
+  }
+
+  /// The solver's own write comes before this step's sample, and `write` follows it.
+  void on_write() {
+    if (stepped_index_ == time_.timeIndex() && !has_ended_) guarded([&] { checkpoint(); });
+  }
+
+  /// It stays for as long as this time's directory does, in the case or decomposed in either way.
+  void checkpoint() {
+    if (postProcess) return;
+    std::vector<std::string> directories;
+    for (const std::string& part :
+         {std::string("."), std::string("processor0"), "processors" + std::to_string(Foam::UPstream::nProcs())}) {
+      directories.push_back(time_.globalPath() / Foam::fileName(part) / time_.timeName());
+    }
+    averager_->checkpoint(directories);
   }
 
   bool stop_when_converged_ = false;
   double undefined_ = 0;
   bool result_due_ = false;
+  bool has_ended_ = false;
   std::optional<double> previous_time_;
+  std::optional<Foam::label> stepped_index_;
   std::vector<std::string> fields_;
   std::vector<Array> boxes_;
   CellList cells_;
   std::optional<ResultFields> results_;
   PstreamRanks ranks_;
-  // Last, so that it goes first: OpenFOAM does not always call end(), and then the destructor closes it.
+  WriteWatch watch_;
   std::optional<Averager> averager_;
 };
 

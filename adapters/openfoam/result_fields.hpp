@@ -20,12 +20,13 @@ class ResultFields {
   ResultFields(const Foam::fvMesh& mesh, const CellList& cells, Dimensions dimensions)
       : mesh_(mesh), cells_(cells), dimensions_(std::move(dimensions)) {}
 
-  /// Registers and writes every result that has samples. OpenFOAM cannot read NaN, so `undefined` takes its place.
-  /// Collective.
-  void write(Averager& averager, double undefined) const {
+  /// Registers and writes the results that have samples: those that close has cut short, or else all others. OpenFOAM
+  /// cannot read NaN, so `undefined` takes its place. Collective.
+  void write(Averager& averager, double undefined, bool cut_short) const {
     for (const ResultName& name : averager.results()) {
       try {
-        write(averager.describe(name), name, averager.result(name), undefined);
+        const fieldfold_result result = averager.describe(name);
+        if ((result.cut_short != 0) == cut_short) write(result, name, averager.result(name), undefined);
       } catch (const Error& error) {
         if (error.status() != FIELDFOLD_ERROR_NO_RESULT) throw;
       }

@@ -77,6 +77,68 @@ def test_a_run_that_dies_resumes_from_its_last_write_time(make):
     assert_agrees_with_field_average(case)
 
 
+FIXED = {"adjustTimeStep": "no", "deltaT": 2**-6, "writeInterval": 2**-4}
+
+
+def roll_back(case, time, end):
+    """Goes on from that write time with another viscosity."""
+    case.replace("constant/transportProperties", r"nu\s+[^;]*;", "nu 0.1;")
+    case.control(startFrom="startTime", startTime=time, endTime=end)
+
+
+def test_a_rollback_with_other_physics_agrees_with_field_average(make):
+    case = make({"averages": LIKE_FIELD_AVERAGE}, BOTH, endTime=0.75, **FIXED)
+    case.run("pimpleFoam")
+    astray = case.field("U_U_covariance").cells
+    roll_back(case, 0.125, 0.75)
+    assert "fieldfold warning" not in case.run("pimpleFoam")
+    assert_agrees_with_field_average(case)
+    assert np.abs(case.field("U_U_covariance").cells - astray).max() > 0.1 * np.abs(astray).max()
+
+
+def test_a_write_time_of_an_abandoned_branch_is_refused(make):
+    case = make({"averages": LIKE_FIELD_AVERAGE}, BOTH, endTime=0.25, **FIXED)
+    case.run("pimpleFoam")
+    roll_back(case, 0.0625, 0.125)
+    case.run("pimpleFoam")
+    case.control(startFrom="latestTime", endTime=0.5)
+    assert "abandoned" in case.run("pimpleFoam", fails=True)
+
+
+def test_checkpoints_last_as_long_as_their_write_times(make):
+    config = {"averages": LIKE_FIELD_AVERAGE, "checkpoint": {"keep": 1}}
+    case = make(config, endTime=0.5, purgeWrite=3, **FIXED)
+    case.run("pimpleFoam")
+    assert len(list(case.path.glob("fieldfold-out/checkpoint/*"))) == len(case.times()) == 3
+
+
+def test_a_write_time_that_a_later_function_object_forces_can_start_a_run(make):
+    # It is not at the end of a run, where closing would write a checkpoint anyway.
+    forced = """forced { type runTimeControl; libs (utilityFunctionObjects); nWriteStep 2;
+                         conditions { soon { type maxDuration; duration 0.02; } } }"""
+    case = make({"averages": LIKE_FIELD_AVERAGE}, BOTH + forced, **FIXED | {"writeInterval": 100, "endTime": 1})
+    case.run("pimpleFoam")
+    assert len(case.times()) > 1
+    assert len(list(case.path.glob("fieldfold-out/checkpoint/*"))) == len(case.times())
+
+
+def test_a_renumbered_mesh_is_refused(make):
+    case = make({"averages": LIKE_FIELD_AVERAGE}, stopAt="nextWrite", **FIXED)
+    case.replace("system/blockMeshDict", r"simpleGrading \(.*?\)", "simpleGrading (1 1 1)")
+    case.run("blockMesh")
+    case.run("pimpleFoam")
+    case.run("renumberMesh", "-overwrite", "-latestTime", "-noFunctionObjects")
+    assert "another order" in case.run("pimpleFoam", fails=True)
+
+
+def test_a_failure_at_the_end_writes_what_it_can_and_fails(make):
+    case = make({"averages": LIKE_FIELD_AVERAGE}, BOTH, **FIXED | {"writeInterval": 100, "endTime": 0.125})
+    (case.path / "fieldfold-out").mkdir()
+    (case.path / "fieldfold-out/checkpoint").write_text("in the way")
+    assert "the checkpoint was not written" in case.run("pimpleFoam", fails=True)
+    assert np.abs(case.field("U_U_mean").cells).max() > 0
+
+
 def test_averages_follow_the_cells_from_one_decomposition_to_another(make):
     config = {"averages": LIKE_FIELD_AVERAGE, "diagnostics": {"p": ["count"]}}
     case = make(config, BOTH, stopAt="nextWrite", adjustTimeStep="no", deltaT=2**-6, writeInterval=2**-4)
@@ -135,8 +197,9 @@ def test_statistics_have_the_right_dimensions_and_openfoam_reads_them(make):
     case.run("pimpleFoam")
 
     u, p, gradient = (samples(case, name) for name in ("U", "p", "grad(U)"))
-    wave = np.exp(-2j * np.pi * np.arange(1, 9) / 32)[:, None, None]
-    harmonic = 2 * np.mean((p - p.mean(0)) * wave, 0)
+    angle = 2 * np.pi * np.arange(1, 9) / 32
+    _, cosine, sine = np.linalg.lstsq(np.c_[np.ones(8), np.cos(angle), np.sin(angle)], p[..., 0], rcond=None)[0]
+    harmonic = (cosine - 1j * sine)[:, None]
     expected = {  # Class, powers of metres and seconds, values.
         "a_U_std": ("Vector", 1, -1, u.std(0)),
         "a_U_max": ("Vector", 1, -1, u.max(0)),
@@ -225,6 +288,16 @@ def test_saved_times_are_averaged_afterwards(make):
     case.run("pimpleFoam", "-noFunctionObjects")
     case.run("pimpleFoam", "-postProcess")
     np.testing.assert_allclose(case.field("a_p_mean").cells, samples(case, "p").mean(0), atol=1e-14)
+
+
+def test_saved_times_neither_take_up_nor_replace_a_live_runs_state(make):
+    case = make({"averages": {"a": {"fields": ["p"]}}}, endTime=0.25, **FIXED)
+    case.run("pimpleFoam")
+    live = case.field("a_p_mean").cells
+    assert "live run" in case.run("pimpleFoam", "-postProcess", fails=True)
+    assert np.array_equal(case.field("a_p_mean").cells, live)
+    case.control(endTime=0.3125)
+    assert "resuming" in case.run("pimpleFoam")
 
 
 @pytest.mark.parametrize("off", ["output", "checkpoint"])
