@@ -19,10 +19,15 @@ LINE = {
     "averages": {"a": {"fields": ["phi"], "statistics": ["mean", "variance"], "region": {"z": "centre"}}},
     "diagnostics": {"phi": ["sum"]},
 }
+MOMENTUM = {"algo.field_gathering": "momentum-conserving"}
+DIRECT = {"algo.current_deposition": "direct"}
+# At the default order of 8 the stencil outgrows the guard cells, and WarpX's boxes differ on the nodes that they share.
+HYBRID = {"warpx.grid_type": "hybrid"} | {f"warpx.field_centering_no{axis}": 4 for axis in "xyz"}
+SIGNALS = {"warpx.checkpoint_signals": "SIGUSR1", "warpx.break_signals": "SIGUSR2"}
 
 
 def warpx(directory, config, status=0, **settings):
-    """Runs simulation.py and returns its stderr. A `status` of None stands for any failure."""
+    """Runs simulation.py and returns what it printed. A `status` of None stands for any failure."""
     directory.mkdir(exist_ok=True)
     # -E, because PYTHONPATH may hold a package that was built for the Python that runs the tests.
     command = [PYTHON, "-E", Path(__file__).with_name("simulation.py"), json.dumps({"config": config, **settings})]
@@ -30,7 +35,20 @@ def warpx(directory, config, status=0, **settings):
         command, cwd=directory, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True, timeout=600
     )
     assert done.returncode != 0 if status is None else done.returncode == status, done.stderr
-    return done.stderr
+    return done.stdout + done.stderr
+
+
+def events(directory, key):
+    lines = (directory / "events.jsonl").read_text().splitlines()
+    return [event for event in map(json.loads, lines) if key in event]
+
+
+def last_four_of_five(fields):
+    return {"averages": {"a": {"fields": fields, "window": {"length": {"steps": 4}, "every": {"steps": 5}}}}}
+
+
+def own_names(fields):
+    return sorted({name if name in ("phi", "rho") else name[0] for name in fields})
 
 
 def columns(path):
@@ -44,6 +62,13 @@ def on_cell_centres(array):
         if array.shape[axis] == cells + 1:
             array = (array.take(range(cells), axis) + array.take(range(1, cells + 1), axis)) / 2
     return array
+
+
+def assert_agree(ours, own, fields):
+    for name in fields:
+        scale = abs(own[name]).max()
+        assert scale > 0
+        np.testing.assert_allclose(on_cell_centres(ours[name]), own[name], rtol=0, atol=1e-11 * scale, err_msg=name)
 
 
 def assert_line_is_the_recorded_average(directory, steps):
@@ -76,19 +101,58 @@ def assert_line_is_the_recorded_average(directory, steps):
     ],
 )
 def test_agrees_with_warpx_own_time_average(tmp_path, dimensions, solver, fields):
-    config = {"averages": {"a": {"fields": fields, "window": {"length": {"steps": 4}, "every": {"steps": 5}}}}}
-    own_average = sorted({name if name in ("phi", "rho") else name[0] for name in fields})
-    warpx(tmp_path, config, dimensions=dimensions, solver=solver, steps=10, own_average=own_average)
-    ours, own = np.load(tmp_path / "ours.npz"), np.load(tmp_path / "own.npz")
-    for name in fields:
-        scale = abs(own[name]).max()
-        assert scale > 0
-        np.testing.assert_allclose(on_cell_centres(ours[name]), own[name], rtol=0, atol=1e-11 * scale, err_msg=name)
+    settings = {"dimensions": dimensions, "solver": solver, "steps": 10}
+    warpx(tmp_path, last_four_of_five(fields), results="a", own_average=own_names(fields), **settings)
+    ours = np.load(tmp_path / "ours.npz")
+    assert_agree(ours, np.load(tmp_path / "own.npz"), fields)
     if (dimensions, solver) == (3, "electromagnetic"):
         assert (ours["Ex"].shape, ours["Bx"].shape, ours["Jz"].shape) == ((16, 9, 9), (17, 8, 8), (17, 9, 8))
     if dimensions > 1:
         series = ElementTree.parse(tmp_path / "fieldfold-out/a.pvd")
         assert len({entry.get("timestep") for entry in series.iter("DataSet")}) == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "fields"),
+    [
+        ({"applied": "file"}, E + B),
+        ({"applied": "file", "solver": "electromagnetic"}, E + B),
+        ({"applied": "file", "inputs": MOMENTUM}, E + B),
+        ({"inputs": MOMENTUM}, ["Ex", "Ez"]),
+        ({"inputs": MOMENTUM, "solver": "electromagnetic"}, E + B),
+        ({"inputs": MOMENTUM, "solver": "electromagnetic", "dimensions": 1}, ["Ex"]),
+        ({"inputs": MOMENTUM | {"warpx.grid_type": "collocated"} | DIRECT, "solver": "electromagnetic"}, E + B),
+        ({"inputs": MOMENTUM | HYBRID | DIRECT, "solver": "electromagnetic"}, E + B),
+        ({"inputs": {"warpx.do_dive_cleaning": 1}}, ["rho"]),
+        ({"solver": "implicit"}, E + B),
+    ],
+)
+def test_fields_are_those_of_warpx_own_diagnostics(tmp_path, settings, fields):
+    # WarpX updates the fields for its own diagnostic, so with it in the same run stale ones would go unseen.
+    warpx(tmp_path / "ours", last_four_of_five(fields), steps=10, results="a", **settings)
+    warpx(tmp_path / "own", last_four_of_five(fields), steps=10, own_average=own_names(fields), **settings)
+    assert_agree(np.load(tmp_path / "ours/ours.npz"), np.load(tmp_path / "own/own.npz"), fields)
+
+
+def test_an_applied_field_that_is_on_no_grid_is_left_out_as_warpx_does(tmp_path):
+    output = warpx(tmp_path, last_four_of_five(["Ex"]), steps=10, applied="constant", results="a", own_average=["E"])
+    assert "Ex lacks the applied field" in output
+    assert_agree(np.load(tmp_path / "ours.npz"), np.load(tmp_path / "own.npz"), ["Ex"])
+
+
+def test_warpx_still_reports_mistyped_inputs(tmp_path):
+    typos = {"warpx.do_electrostatik": 1, "saved.intervalls": 2, "my_constants.unneeded": 3}
+    output = warpx(tmp_path, LINE, steps=2, checkpoints="2*1", inputs=typos | {"amrex.verbose": 1})
+    unused = output.partition("Unused ParmParse Variables")[2].partition("\n\n")[0]
+    assert all(name in unused for name in typos), output
+    assert "fieldfold" not in unused
+
+
+@pytest.mark.parametrize("finalize", [False, True])
+def test_the_averager_closes_before_amrex_ends(tmp_path, finalize):
+    warpx(tmp_path, LINE, steps=3, finalize=finalize)
+    assert events(tmp_path, "closed") == [{"closed": True, "written": True}]
+    assert_line_is_the_recorded_average(tmp_path, 3)
 
 
 def test_adaptive_steps_are_weighted(tmp_path):
@@ -104,6 +168,74 @@ def test_an_average_goes_on_across_a_restart(tmp_path, checkpoints, fail_at):
     assert_line_is_the_recorded_average(tmp_path, 10)
 
 
+SECOND_SERIES = {
+    "diagnostics.diags_names": "saved more",
+    "more.diag_type": "Full",
+    "more.format": "checkpoint",
+    "more.intervals": "2 : 6 : 2",
+    "more.file_prefix": '"else where/at"',
+    "more.file_min_digits": "1+2",
+    "more.dump_last_timestep": "false",
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps"),
+    [
+        ({"checkpoints": 3}, [3, 6, 8]),
+        ({"checkpoints": "1:n-3, n + 2::n/2", "inputs": {"my_constants.n": 5, "max_step": "n+3"}}, [1, 2, 7, 8]),
+        ({"checkpoints": "5/2", "inputs": {"saved.dump_last_timestep": 0}}, [3, 6]),
+        ({"checkpoints": 100, "legs": [2, 3, 3]}, [8]),
+        ({"checkpoints": 100, "inputs": {"stop_time": "4.5*2e-11"}}, [5]),
+        ({"checkpoints": 4, "inputs": SECOND_SERIES}, [2, 4, 4, 6, 8]),
+        ({"checkpoints": 4, "inputs": {"diagnostics.enable": 0}}, []),
+    ],
+)
+def test_each_checkpoint_of_warpx_follows_one_of_ours(tmp_path, settings, steps):
+    warpx(tmp_path, LINE, **settings)
+    ours = events(tmp_path, "path")
+    assert [event["step"] for event in ours] == steps
+    assert all(event["ours_first"] for event in ours)
+    # Step 0 has no averages to keep.
+    written = {str(header.parent) for header in tmp_path.rglob("WarpXHeader") if header.parent.name != "saved000000"}
+    assert {event["path"] for event in ours} == written
+
+
+def test_an_average_goes_on_from_the_checkpoints_of_signals(tmp_path):
+    # WarpX acts on a signal at the end of the next step.
+    warpx(tmp_path, LINE, checkpoints=100, inputs=SIGNALS, signals={1: "SIGUSR2"})
+    restarted = {"checkpoints": 100, "inputs": SIGNALS, "restart": "diags/saved000002"}
+    warpx(tmp_path, LINE, 9, signals={3: "SIGUSR1"}, fail_at=6, **restarted)
+    assert [event["path"] for event in events(tmp_path, "path")] == [f"{tmp_path}/diags/saved{n:06}" for n in (2, 4)]
+    warpx(tmp_path, LINE, restart="diags/saved000004")
+    assert_line_is_the_recorded_average(tmp_path, 8)
+
+
+def test_a_rollback_keeps_only_the_surviving_branch(tmp_path):
+    # WarpX's own average cannot hold the first step, and does not outlast a restart.
+    config = LINE | {"averages": LINE["averages"] | {"b": {"fields": ["phi"], "start": {"steps": 1}}}}
+    first = {"own_average": ["phi"], "own_window": ["4:4", 3]}
+    warpx(tmp_path, config, steps=12, checkpoints=1, inputs={"own.dump_last_timestep": 0}, **first)
+    trunk, abandoned = np.load(tmp_path / "own.npz")["phi"], np.load(tmp_path / "step010.npz")["phi"]
+    settings = {"restart": "diags/saved000004", "voltage": 200, "own_average": ["phi"], "own_window": ["10:10", 6]}
+    warpx(tmp_path, config, steps=10, checkpoints=1, results="b", **settings)
+    assert abs(np.load(tmp_path / "step010.npz")["phi"] - abandoned).max() > 100
+    assert_line_is_the_recorded_average(tmp_path, 10)
+    own = {"phi": (3 * trunk + 6 * np.load(tmp_path / "own.npz")["phi"]) / 9}
+    assert_agree(np.load(tmp_path / "ours.npz"), own, ["phi"])
+
+
+@pytest.mark.parametrize("checkpoint", ["saved000008", "saved000004.old.*"])
+def test_a_restart_on_an_abandoned_branch_is_refused(tmp_path, checkpoint):
+    warpx(tmp_path, LINE, steps=10, checkpoints=2)
+    warpx(tmp_path, LINE, steps=6, checkpoints=2, restart="diags/saved000002", voltage=200)
+    (restart,) = (tmp_path / "diags").glob(checkpoint)
+    before = (tmp_path / "fieldfold-out/a.csv").read_bytes()
+    output = warpx(tmp_path, LINE, None, steps=10, restart=str(restart.relative_to(tmp_path)))
+    assert "abandoned" in output.replace(str(tmp_path), "")  # The directory is named after this test.
+    assert (tmp_path / "fieldfold-out/a.csv").read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("field", "settings", "words"),
     [
@@ -113,6 +245,8 @@ def test_an_average_goes_on_across_a_restart(tmp_path, checkpoints, fail_at):
         ("phi", {"solver": "electromagnetic"}, "does not keep phi"),
         ("rho", {"solver": "electromagnetic"}, "does not keep rho"),
         ("rho", {"solver": "relativistic"}, "does not keep rho"),
+        ("Ex", {"solver": "implicit", "applied": "file"}, "implicit schemes"),
+        ("Ex", {"inputs": MOMENTUM | {"warpx.synchronize_velocity_for_diagnostics": 0}}, "particles' velocities"),
         ("phi", {"dimensions": "RZ"}, "RZ geometry"),
         (
             "Ex",
