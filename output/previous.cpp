@@ -3,7 +3,6 @@
 #include <map>
 
 #include "output/ledger.hpp"
-#include "output/posix.hpp"
 #include "output/text.hpp"
 
 namespace fieldfold::output::previous {

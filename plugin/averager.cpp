@@ -67,7 +67,7 @@ Averager::Averager(const fieldfold_options& options) : context_(make_context(opt
   try {
     context_.ranks.together([&] {
       context_.config = read_config(options, context_.ranks);
-      context_.devices.share_cores(share_of_cores(context_.ranks));
+      context_.devices.start_host(share_of_cores(context_.ranks));
       if (!config().output.enabled) return;
       const output::Path base = options.base_directory != nullptr ? options.base_directory : "";
       directory_ = context_.ranks.broadcast(std::filesystem::absolute(base / config().output.directory).string());
@@ -415,8 +415,9 @@ double Averager::seconds() const {
 }
 
 void Averager::save_by_the_clock() {
+  if (!timer_.is_running()) return;
   const double began = seconds();
-  if (!timer_.is_running() || !context_.ranks.broadcast(timer_.is_due(began))) return;
+  if (!context_.ranks.broadcast(timer_.is_due(began))) return;
   save(timer_.is_automatic());
   timer_.note(began, seconds());
 }

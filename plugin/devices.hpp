@@ -29,8 +29,8 @@ class Devices {
     Devices& devices_;
   };
 
-  /// Before any work.
-  void share_cores(double share) { host_ = kernels::make_host_backend(share); }
+  /// Comes before any work. The share of the cores is known only once the ranks have talked.
+  void start_host(double share_of_cores) { host_ = kernels::make_host_backend(share_of_cores); }
 
   [[nodiscard]] bool has_device() const { return device_ != nullptr; }
   [[nodiscard]] kernels::Backend& backend(bool on_device) const { return on_device ? *device_ : *host_; }
@@ -70,7 +70,7 @@ class Devices {
   void enter(Stream stream);
   void leave();
 
-  std::unique_ptr<kernels::Backend> host_ = kernels::make_host_backend();
+  std::unique_ptr<kernels::Backend> host_;
   std::unique_ptr<kernels::Backend> device_;
   /// Solvers take a few arrays in turn, and asking the driver about one is a good part of a small step.
   std::array<Place, 16> admitted_{};

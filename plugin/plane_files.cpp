@@ -101,8 +101,7 @@ class Restorer {
     if (!has_ids) {
       fail(FIELDFOLD_ERROR_CHECKPOINT,
            "the flat list of cells has another length, order or decomposition than in {}; for that both runs must give "
-           "the "
-           "cells' global ids",
+           "the cells' global ids",
            checkpoint_.string());
     }
     std::unordered_map<std::int64_t, std::int64_t> unmatched;

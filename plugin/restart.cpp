@@ -77,15 +77,14 @@ void Restart::carry_out(Run& run, const Clock& clock) {
 void Restart::begin_replay() {
   const Manifest& saved = checkpoint_->manifest;
   is_replaying_ = true;
-  is_checked_ = context_.config.checkpoint.resume != Resume::latest;
   replayed_until_ = saved.clock.beginning_of(arrival_.step);
   unchecked_.clear();
   std::ranges::copy_if(saved.fingerprints, std::back_inserter(unchecked_), [&](const Fingerprint& print) {
-    return is_checked_ && beginning_against(saved.clock, print.mark, arrival_.step) == Place::before;
+    return is_checked() && beginning_against(saved.clock, print.mark, arrival_.step) == Place::before;
   });
   const std::string replay = fmt::format("this run begins at time {}, and {} has the steps up to {}",
                                          replayed_until_.time, checkpoint_->path.string(), saved.clock.time);
-  if (is_checked_ && !saved.steps.empty()) {
+  if (is_checked() && !saved.steps.empty()) {
     context_.log.info(replay + "; they are passed over if the last of them is the same");
   } else {
     context_.log.warn(replay + "; they are passed over unchecked. To start afresh, set `checkpoint: {resume: false}`");
@@ -107,7 +106,7 @@ bool Restart::follow(const fieldfold_step& step, Run& run, Timetable& timetable)
   const auto is_at = [&](Place where) {
     return [&, where](const Fingerprint& print) { return end_against(print.mark, step) == where; };
   };
-  if (is_checked_ && (place == Place::after || std::ranges::any_of(unchecked_, is_at(Place::after)))) {
+  if (is_checked() && (place == Place::after || std::ranges::any_of(unchecked_, is_at(Place::after)))) {
     const Mark beginning = has_dt(step) ? saved_clock().beginning_of(step) : replayed_until_;
     fall_back(fmt::format("its step to time {} is none of that run's", step.time), beginning, run, timetable);
     return true;

@@ -33,6 +33,7 @@ class Restart {
 
  private:
   [[nodiscard]] const Clock& saved_clock() const { return checkpoint_->manifest.clock; }
+  [[nodiscard]] bool is_checked() const { return context_.config.checkpoint.resume != input::Resume::latest; }
   [[nodiscard]] Place end_against(const Mark& mark, const fieldfold_step& step) const;
   void begin_replay();
   /// Goes on from the newest checkpoint before the replay. The gap ends at `resumption`.
@@ -48,7 +49,6 @@ class Restart {
   std::optional<Checkpoint> checkpoint_;
 
   bool is_replaying_ = false;
-  bool is_checked_ = false;
   Fingerprints unchecked_;  ///< Those of the steps that the replay has yet to reach.
   Mark replayed_until_;
 };

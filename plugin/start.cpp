@@ -78,12 +78,17 @@ void refuse_live_state(const Catalogue& catalogue, bool continues) {
   }
 }
 
+/// Whether the summary shows that the last run came to where this one begins, within half of that clock's last step.
+bool was_reached(const Catalogue& catalogue, const Clock& clock, const Arrival& arrival) {
+  return began(arrival) <= catalogue.last_run.time + clock.last.length / 2;
+}
+
 /// A job that was started from the beginning by mistake, and stopped, has moved the real run's checkpoints aside.
 void refuse_replaced_run(const Catalogue& catalogue, const Arrival& arrival) {
   const std::optional<Start> match = find_match(catalogue.replaced, arrival);
   if (!match) return;
   const Listing& left = catalogue.replaced[match->checkpoint];
-  if (left.steps == Heading::saved || began(arrival) <= catalogue.last_run.time + left.clock.last.length / 2) return;
+  if (left.steps == Heading::saved || was_reached(catalogue, left.clock, arrival)) return;
   refuse_start(
       catalogue,
       fmt::format("this run begins at {}, at time {}. A rerun has replaced that run, and is not known to have "
@@ -144,19 +149,17 @@ Start decide_start(const Catalogue& catalogue, const Arrival& arrival, Resume re
     if (arrival_against(kept[i].clock, kept[i].clock.latest, arrival) == Place::before) return {Kind::replay, i};
   }
 
-  if (steps == FIELDFOLD_LIVE) refuse_replaced_run(catalogue, arrival);
-  const Clock& newest = kept.back().clock;
+  const Start gap{Kind::gap, kept.size() - 1};
+  if (steps != FIELDFOLD_LIVE) return gap;
+  refuse_replaced_run(catalogue, arrival);
   const output::LastRun& last = catalogue.last_run;
-  const bool is_within = began(arrival) <= last.time + newest.last.length / 2;
-  if (steps == FIELDFOLD_LIVE && !(catalogue.has_summary && (!last.has_closed || is_within))) {
-    refuse_start(catalogue,
-                 fmt::format("this run begins at time {}, after a gap, and the saved one {}. It may be another "
-                             "simulation",
-                             began(arrival),
-                             catalogue.has_summary ? fmt::format("closed at {}", last.time)
-                                                   : "has no summary.yaml to say that it was killed"));
-  }
-  return {Kind::gap, kept.size() - 1};
+  if (catalogue.has_summary && (!last.has_closed || was_reached(catalogue, kept.back().clock, arrival))) return gap;
+  refuse_start(catalogue,
+               fmt::format("this run begins at time {}, after a gap, and the saved one {}. It may be another "
+                           "simulation",
+                           began(arrival),
+                           catalogue.has_summary ? fmt::format("closed at {}", last.time)
+                                                 : "has no summary.yaml to say that it was killed"));
 }
 
 std::optional<std::size_t> newest_before(const Catalogue& catalogue, const Arrival& arrival) {
