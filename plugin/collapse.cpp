@@ -2,30 +2,50 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "plugin/exact_sum.hpp"
 
 namespace fieldfold::plugin {
 namespace {
 
-/// `width` sums for each pooled cell.
-class Sums {
- public:
-  Sums(std::int64_t cells, int width) : width_(width), sums_(cells * width) {}
+/// The least and the greatest of some numbers. Adding zero makes -0 into +0, so that their order cannot matter.
+struct Range {
+  double least = std::numeric_limits<double>::infinity();
+  double greatest = -least;
 
-  void add(std::int64_t cell, int which, double term) { sums_[cell * width_ + which].add(term); }
-  [[nodiscard]] double value(std::int64_t cell, int which) const { return sums_[cell * width_ + which].value(); }
+  void add(double value) { add({value + 0.0, value + 0.0}); }
+  void add(const Range& other) {
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+  }
+};
+
+/// `width` totals for each pooled cell.
+template <class Total>
+class PooledTotals {
+ public:
+  PooledTotals(std::int64_t cells, int width) : width_(width), totals_(cells * width) {}
+
+  Total& at(std::int64_t cell, int which) { return totals_[cell * width_ + which]; }
 
   void add_up(Ranks& ranks) {
-    sums_ = ranks.all_reduce(std::move(sums_), [](auto& into, const auto& later) {
+    totals_ = ranks.all_reduce(std::move(totals_), [](auto& into, const auto& later) {
       for (std::size_t i = 0; i < into.size(); ++i) into[i].add(later[i]);
     });
   }
 
  private:
   int width_;
-  std::vector<ExactSum> sums_;
+  std::vector<Total> totals_;
 };
+
+/// The quotient can be a last digit off a value that all cells share, as on a wall. That would pass for a variance, and
+/// give a constant a skewness of 1 or -1.
+double pooled_mean(double sum, double weight, const Range& means) {
+  if (!(weight > 0)) return 0;
+  return means.least == means.greatest && std::isfinite(sum) ? means.least : sum / weight;
+}
 
 class Collapse {
  public:
@@ -77,25 +97,30 @@ class Collapse {
   void pool_means() {
     const int volume_sum = means_;
     const int weight_sum = means_ + 1;
-    Sums sums(count_, means_ + 2);
+    PooledTotals<ExactSum> sums(count_, means_ + 2);
+    PooledTotals<Range> ranges(count_, means_);
     for_each_cell([&](std::int64_t cell, std::int64_t pooled, double volume) {
       const double weight = volume * weights_[cell];
-      sums.add(pooled, volume_sum, volume);
-      sums.add(pooled, weight_sum, weight);
-      for (int mean = 0; mean < means_; ++mean) sums.add(pooled, mean, weight * planes_[mean][cell]);
+      sums.at(pooled, volume_sum).add(volume);
+      sums.at(pooled, weight_sum).add(weight);
+      for (int mean = 0; mean < means_; ++mean) {
+        sums.at(pooled, mean).add(weight * planes_[mean][cell]);
+        if (weight > 0) ranges.at(pooled, mean).add(planes_[mean][cell]);
+      }
     });
     sums.add_up(ranks_);
+    ranges.add_up(ranks_);
 
     // Sums are kept for a unit of volume, so that a weight over the nominal one is still the coverage.
     volumes_.resize(count_);
     centres_.resize(count_ * means_);
     std::vector<double> plane(count_);
     for (std::int64_t pooled = 0; pooled < count_; ++pooled) {
-      const double weight = sums.value(pooled, weight_sum);
-      volumes_[pooled] = weight > 0 ? sums.value(pooled, volume_sum) : 1;
+      const double weight = sums.at(pooled, weight_sum).value();
+      volumes_[pooled] = weight > 0 ? sums.at(pooled, volume_sum).value() : 1;
       plane[pooled] = -(weight / volumes_[pooled]);
       for (int mean = 0; mean < means_; ++mean) {
-        centres_[pooled * means_ + mean] = weight > 0 ? sums.value(pooled, mean) / weight : 0;
+        centres_[pooled * means_ + mean] = pooled_mean(sums.at(pooled, mean).value(), weight, ranges.at(pooled, mean));
       }
     }
     pool_.set(pool_.weights_plane(), plane);
@@ -107,19 +132,19 @@ class Collapse {
 
   void pool_central_sums() {
     const int central = static_cast<int>(planes_.size()) - means_;
-    Sums sums(count_, central);
+    PooledTotals<ExactSum> sums(count_, central);
     std::vector<double> state(planes_.size());
     for_each_cell([&](std::int64_t cell, std::int64_t pooled, double volume) {
       if (weights_[cell] == 0) return;
       for (std::size_t plane = 0; plane < planes_.size(); ++plane) state[plane] = planes_[plane][cell];
       kernels::recentre(term_.rule.sums, state, weights_[cell], std::span(centres_).subspan(pooled * means_, means_));
-      for (int sum = 0; sum < central; ++sum) sums.add(pooled, sum, volume * state[means_ + sum]);
+      for (int sum = 0; sum < central; ++sum) sums.at(pooled, sum).add(volume * state[means_ + sum]);
     });
     sums.add_up(ranks_);
     std::vector<double> plane(count_);
     for (int sum = 0; sum < central; ++sum) {
       for (std::int64_t pooled = 0; pooled < count_; ++pooled)
-        plane[pooled] = sums.value(pooled, sum) / volumes_[pooled];
+        plane[pooled] = sums.at(pooled, sum).value() / volumes_[pooled];
       pool_.set(means_ + sum, plane);
     }
   }

@@ -39,6 +39,21 @@ TEST_P(Statistics, AConstantHasNoVariance) {
   EXPECT_TRUE(is_right(problem, {.statistics = moments}));
 }
 
+TEST_P(Statistics, ACollapsedConstantHasNoSkewness) {
+  // Like a wall or an electrode, each row holds one value. Some of its cells never have a sample.
+  constexpr int rows = 200;
+  const Signal level = noise(1, -50, 150);
+  const auto signal = [&](int, const Index& index, int) { return index[0] == 2 ? NAN : level(1, {index[1]}, 0); };
+  const Problem problem{{.cells = {7, rows}, .spacing = {0.3, 0.7, 1}}, {{"x", signal}, density}};
+  const Recipe recipe{.statistics = moments, .collapse = {true}, .weight = "rho", .missing = NAN};
+  Solver solver(problem, recipe.yaml() + no_output, device());
+  solver.run();
+  EXPECT_EQ(solver.read("a", "x", "mean"), solver.read("a", "x", "max"));
+  EXPECT_EQ(solver.read("a", "x", "variance"), Values(rows, 0));
+  EXPECT_TRUE(near(solver.read("a", "x", "skewness"), Values(rows, NAN)));
+  EXPECT_TRUE(near(solver.read("a", "x", "kurtosis"), Values(rows, NAN)));
+}
+
 TEST_P(Statistics, CovariancesTakeFieldsOfAnyTypeAndLength) {
   const Problem problem{grid,
                         {{"x", noise(1, 0, 9), FIELDFOLD_FLOAT32, 3},
