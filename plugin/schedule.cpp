@@ -145,9 +145,15 @@ class Walk {
     schedule_.has_ended = true;
     if (!average_.window) {
       events_.push_back({.kind = Event::Kind::end});
-    } else if (std::ranges::any_of(schedule_.bins, [](const auto& bin) { return bin.weight > 0; })) {
+    } else if (has_window_moved()) {
       end_window(stamp(*average_.end, place));
     }
+  }
+
+  /// Steps that `sample` has passed over move a sliding window too.
+  [[nodiscard]] bool has_window_moved() const {
+    return schedule_.skipped.weight > 0 ||
+           std::ranges::any_of(schedule_.bins, [](const auto& bin) { return bin.weight > 0; });
   }
 
   /// What is left at `place` of a weight that was last faded at `aged_to`.

@@ -196,6 +196,21 @@ TEST_P(Time, ASampleCountsOnlyInItsOwnWindowAndBetweenStartAndEnd) {
   EXPECT_TRUE(near(read_table(out + "/b.csv").at("x_mean"), {(4 + 4 * 8) / 5.0}));
 }
 
+TEST_P(Time, ASlidingWindowIsWrittenAtTheEndThoughItsLastStepsAreNotSampled) {
+  const auto written = [&](const std::string& window) {
+    remove_directory(out);
+    Averager averager(average("end: 7, window: " + window) + "sample: {steps: 3}\n");
+    feed(averager, {1, 2, 3, 4, 5, 6, 7, 8, 9});
+    averager.close();
+    return read_table(out + "/a.csv");
+  };
+  const auto sliding = written("{length: 4, every: 2}");
+  EXPECT_EQ(sliding.at("time"), Values({4, 6, 7}));
+  EXPECT_TRUE(near(sliding.at("x_mean"), {3, 5, 6}));
+  // The last of these windows has no sample at all.
+  EXPECT_EQ(written("{length: 2}").at("time"), Values({4, 6}));
+}
+
 TEST_P(Time, SamplesThatAreTooSparseAreRefusedAtTheFirstStep) {
   for (const auto& [keys, word] : {std::pair{"phase: {period: 1, bins: 10}", "would stay empty"},
                                    {"phase: {period: {steps: 30}, bins: 6}", "would stay empty"},
