@@ -119,9 +119,10 @@ def weigh_ticks(case, taken):
         origin = first_step if places is step else first_tick
         pane = (places - origin) // every
         closes = np.arange(origin + every, now + 1, every)
-        if "end" in keys and clock(keys["end"])[1] >= clock(keys["end"])[2] and (counts & is_sampled).any():
-            last = places[counts & is_sampled][-1]  # The end also closes the window that it falls into.
-            closes = [*closes[closes <= last], last + every - (last - origin) % every]
+        if "end" in keys and clock(keys["end"])[1] >= clock(keys["end"])[2] and counts.any():
+            last = places[counts][-1]  # The end also closes the window that it falls into.
+            until = end if clock(keys["end"])[0] is places else last  # Windows go on sliding in a gap before it.
+            closes = sorted([*closes[closes <= until], last + every - (last - origin) % every])
         windows = [counts & (places < close) & (places >= close - length) for close in closes]
         counts = next((ticks for ticks in reversed(windows) if (ticks & is_sampled).any()), counts & False)
 
