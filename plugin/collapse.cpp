@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/cell.hpp"
 #include "plugin/exact_sum.hpp"
 
 namespace fieldfold::plugin {
@@ -56,7 +57,7 @@ class Collapse {
         pool_(pool),
         ranks_(ranks),
         weights_(cells.get(cells.weights_plane())) {
-    for (double& weight : weights_) weight = std::signbit(weight) ? -weight : nominal_weight;
+    for (double& weight : weights_) weight = kernels::decode_weight(weight, nominal_weight);
     for (int plane = 0; plane < cells.weights_plane(); ++plane) planes_.push_back(cells.get(plane));
   }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/cell.hpp"
+
 namespace fieldfold::plugin {
 
 void migrate_clock(Clock& clock) {
@@ -42,7 +44,7 @@ void migrate_phase_time(Tally& tally, const input::Average& average, int bin, co
 
 void migrate_harmonic(Term& term, double nominal_weight) {
   std::vector<double> halves = term.get(term.weights_plane());
-  for (double& weight : halves) weight = (std::signbit(weight) ? -weight : nominal_weight) / 2;
+  for (double& weight : halves) weight = kernels::decode_weight(weight, nominal_weight) / 2;
   const int cosines = kernels::mean_count(kernels::Sums::harmonic) + 2;
   term.set(cosines, halves);
   term.set(cosines + 1, halves);
