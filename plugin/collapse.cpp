@@ -64,9 +64,7 @@ class Collapse {
   void run() {
     pool_means();
     if (means_ < std::ssize(planes_)) pool_central_sums();
-    if (!term_.rule.extrema) return;
-    pool_extremum(cells_.weights_plane() + 1, [](double a, double b) { return std::min(a, b); });
-    pool_extremum(cells_.weights_plane() + 2, [](double a, double b) { return std::max(a, b); });
+    if (term_.rule.extrema) pool_extrema();
   }
 
  private:
@@ -126,8 +124,7 @@ class Collapse {
     }
     pool_.set(pool_.weights_plane(), plane);
     for (int mean = 0; mean < means_; ++mean) {
-      for (std::int64_t pooled = 0; pooled < count_; ++pooled) plane[pooled] = centres_[pooled * means_ + mean];
-      pool_.set(mean, plane);
+      set_pooled(mean, [&](std::int64_t pooled) { return centres_[pooled * means_ + mean]; });
     }
   }
 
@@ -142,25 +139,32 @@ class Collapse {
       for (int sum = 0; sum < central; ++sum) sums.at(pooled, sum).add(volume * state[means_ + sum]);
     });
     sums.add_up(ranks_);
-    std::vector<double> plane(count_);
     for (int sum = 0; sum < central; ++sum) {
-      for (std::int64_t pooled = 0; pooled < count_; ++pooled)
-        plane[pooled] = sums.at(pooled, sum).value() / volumes_[pooled];
-      pool_.set(means_ + sum, plane);
+      set_pooled(means_ + sum, [&](std::int64_t pooled) { return sums.at(pooled, sum).value() / volumes_[pooled]; });
     }
   }
 
-  template <class Pick>
-  void pool_extremum(int plane, Pick pick) {
-    const std::vector<double> values = cells_.get(plane);
-    std::vector<double> picked = pool_.blank(plane);
-    // Adding zero makes -0 into +0, so that the order cannot choose between them.
-    for_each_cell([&](std::int64_t cell, std::int64_t pooled, double) {
-      picked[pooled] = pick(picked[pooled], values[cell] + 0.0);
-    });
-    pool_.set(plane, ranks_.all_reduce(std::move(picked), [&](auto& into, const auto& later) {
-      std::ranges::transform(into, later, into.begin(), pick);
-    }));
+  void pool_extrema() {
+    const int minima = cells_.weights_plane() + 1;
+    const int maxima = minima + 1;
+    PooledTotals<Range> ranges(count_, 1);
+    for (const int plane : {minima, maxima}) {
+      const std::vector<double> values = cells_.get(plane);
+      for_each_cell([&](std::int64_t cell, std::int64_t pooled, double) {
+        // A cell without samples still has its blank extrema, which are infinite.
+        if (std::isfinite(values[cell])) ranges.at(pooled, 0).add(values[cell]);
+      });
+    }
+    ranges.add_up(ranks_);
+    set_pooled(minima, [&](std::int64_t pooled) { return ranges.at(pooled, 0).least; });
+    set_pooled(maxima, [&](std::int64_t pooled) { return ranges.at(pooled, 0).greatest; });
+  }
+
+  template <class Value>
+  void set_pooled(int plane, Value value_of) {
+    std::vector<double> values(count_);
+    for (std::int64_t pooled = 0; pooled < count_; ++pooled) values[pooled] = value_of(pooled);
+    pool_.set(plane, values);
   }
 
   const Plan& plan_;
