@@ -76,7 +76,7 @@ class Backend {
 };
 
 /// Unless OMP_NUM_THREADS says how many threads to use, it takes that share of those that OpenMP offers.
-std::unique_ptr<Backend> make_host_backend(double share_of_cores = 1);
+std::unique_ptr<Backend> make_cpu_backend(double share_of_cores = 1);
 
 // One translation unit defines the next three: CUDA's, the one for a build without it, or a test's.
 

@@ -24,28 +24,28 @@ class DefaultArithmetic {
     fpu_control_t x87_mode = 0;
     _FPU_GETCW(x87_mode);
     if (x87_mode != _FPU_DEFAULT) {
-      std::fegetenv(&hosts_.emplace());
+      std::fegetenv(&solvers_.emplace());
       std::fesetenv(FE_DFL_ENV);
     }
     _mm_setcsr(_MM_MASK_MASK);
   }
   ~DefaultArithmetic() {
-    if (hosts_) std::fesetenv(&*hosts_);
+    if (solvers_) std::fesetenv(&*solvers_);
     _mm_setcsr(sse_);
   }
 
  private:
   unsigned sse_ = _mm_getcsr();
-  std::optional<std::fenv_t> hosts_;
+  std::optional<std::fenv_t> solvers_;
 #else
   DefaultArithmetic() {
-    std::fegetenv(&hosts_);
+    std::fegetenv(&solvers_);
     std::fesetenv(FE_DFL_ENV);
   }
-  ~DefaultArithmetic() { std::fesetenv(&hosts_); }
+  ~DefaultArithmetic() { std::fesetenv(&solvers_); }
 
  private:
-  std::fenv_t hosts_{};
+  std::fenv_t solvers_{};
 #endif
 };
 

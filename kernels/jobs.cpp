@@ -1,6 +1,6 @@
 #include "kernels/jobs.hpp"
 
-#include "kernels/selecting.hpp"
+#include "kernels/math/selecting.hpp"
 
 namespace fieldfold::kernels {
 

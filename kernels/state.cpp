@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/rules.hpp"
+#include "kernels/math/rules.hpp"
 
 namespace fieldfold::kernels {
 namespace {

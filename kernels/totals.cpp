@@ -1,6 +1,6 @@
 #include "kernels/totals.hpp"
 
-#include "kernels/reducing.hpp"
+#include "kernels/math/reducing.hpp"
 
 namespace fieldfold::kernels {
 

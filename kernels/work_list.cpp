@@ -5,103 +5,104 @@
 #include <limits>
 
 #include "kernels/backend.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/math/portable.hpp"
 
 namespace fieldfold::kernels {
 namespace {
 
-std::int64_t value_count(const Piece& piece) { return piece.extent[0] * piece.extent[1] * piece.extent[2]; }
+std::int64_t value_count(const InputBox& box) { return box.extent[0] * box.extent[1] * box.extent[2]; }
 
 /// Drops the axes of one value, and joins those that continue each other both in the host's array and in the ring.
-Part join_axes(const Piece& piece) {
-  Part part{.piece = piece};
-  if (value_count(piece) == 0) {
-    part.extent[2] = 0;
-    return part;
+TiledBox join_axes(const InputBox& box) {
+  TiledBox tiled{.box = box};
+  if (value_count(box) == 0) {
+    tiled.extent[2] = 0;
+    return tiled;
   }
-  const std::array<std::int64_t, 3> ring_stride{piece.ring_stride[0], piece.ring_stride[1], 1};
-  part.stride[2] = piece.stride[2];
-  part.ring_stride[2] = 1;
+  const std::array<std::int64_t, 3> ring_stride{box.ring_stride[0], box.ring_stride[1], 1};
+  tiled.stride[2] = box.stride[2];
+  tiled.ring_stride[2] = 1;
   int to = 3;
   for (int axis = 2; axis >= 0; --axis) {
-    if (piece.extent[axis] == 1) continue;
+    if (box.extent[axis] == 1) continue;
     // A piece that is only reduced need not have a place in the ring.
-    if (to < 3 && piece.stride[axis] == part.stride[to] * part.extent[to] &&
-        (ring_stride[axis] == part.ring_stride[to] * part.extent[to] || ring_stride[axis] == 0)) {
-      part.extent[to] *= piece.extent[axis];
+    if (to < 3 && box.stride[axis] == tiled.stride[to] * tiled.extent[to] &&
+        (ring_stride[axis] == tiled.ring_stride[to] * tiled.extent[to] || ring_stride[axis] == 0)) {
+      tiled.extent[to] *= box.extent[axis];
     } else {
       --to;
-      part.extent[to] = piece.extent[axis];
-      part.stride[to] = piece.stride[axis];
-      part.ring_stride[to] = ring_stride[axis];
+      tiled.extent[to] = box.extent[axis];
+      tiled.stride[to] = box.stride[axis];
+      tiled.ring_stride[to] = ring_stride[axis];
     }
   }
-  return part;
+  return tiled;
 }
 
 /// A tile is a stretch of one row, some rows of one plane, or some planes.
-void cut(Part& part, std::int64_t tile_length) {
+void cut(TiledBox& tiled, std::int64_t tile_length) {
   std::int64_t room = tile_length;
   std::int64_t reach = 0;
   for (int axis = 2; axis >= 0; --axis) {
-    const std::int64_t extent = std::max<std::int64_t>(part.extent[axis], 1);
+    const std::int64_t extent = std::max<std::int64_t>(tiled.extent[axis], 1);
     const std::int64_t span = std::clamp<std::int64_t>(room, 1, extent);
-    part.span[axis] = static_cast<std::int32_t>(span);
-    part.cuts[axis] = static_cast<std::int32_t>(divide_up(extent, span));
+    tiled.span[axis] = static_cast<std::int32_t>(span);
+    tiled.cuts[axis] = static_cast<std::int32_t>(divide_up(extent, span));
     room /= extent;
-    reach += (span - 1) * std::max(std::abs(part.stride[axis]), std::abs(part.ring_stride[axis]));
+    reach += (span - 1) * std::max(std::abs(tiled.stride[axis]), std::abs(tiled.ring_stride[axis]));
   }
-  part.compact = reach <= std::numeric_limits<std::int32_t>::max();
+  tiled.compact = reach <= std::numeric_limits<std::int32_t>::max();
 }
 
-bool has_same_shape(Piece a, const Piece& b) {
+bool has_same_shape(InputBox a, const InputBox& b) {
   a.data = b.data;
   return a == b;
 }
 
-Work cut_up(std::span<const Piece> pieces, const Backend& backend, std::vector<Part>& parts) {
-  Work work{.part_count = static_cast<std::int32_t>(pieces.size())};
-  parts.clear();
-  for (const Piece& piece : pieces) {
-    parts.push_back(join_axes(piece));
-    work.values += value_count(piece);
+Work cut_up(std::span<const InputBox> boxes, const Backend& backend, std::vector<TiledBox>& tiled_boxes) {
+  Work work{.box_count = static_cast<std::int32_t>(boxes.size())};
+  tiled_boxes.clear();
+  for (const InputBox& box : boxes) {
+    tiled_boxes.push_back(join_axes(box));
+    work.values += value_count(box);
   }
-  const bool is_one_row = parts.size() == 1 && parts[0].extent[1] == 1;
+  const bool is_one_row = tiled_boxes.size() == 1 && tiled_boxes[0].extent[1] == 1;
   const std::int64_t tile_length =
-      backend.tile_length(work.values, is_one_row ? std::optional(parts[0].stride[2]) : std::nullopt);
-  for (Part& part : parts) {
-    cut(part, tile_length);
-    part.first_tile = static_cast<std::int32_t>(work.tiles);
-    work.tiles += part.cuts[0] * part.cuts[1] * part.cuts[2];
+      backend.tile_length(work.values, is_one_row ? std::optional(tiled_boxes[0].stride[2]) : std::nullopt);
+  for (TiledBox& tiled : tiled_boxes) {
+    cut(tiled, tile_length);
+    tiled.first_tile = static_cast<std::int32_t>(work.tiles);
+    work.tiles += tiled.cuts[0] * tiled.cuts[1] * tiled.cuts[2];
   }
   return work;
 }
 
 }  // namespace
 
-void WorkList::assign(Backend& backend, std::span<const Piece> pieces) {
-  if (std::ranges::equal(pieces, parts_, {}, {}, &Part::piece)) return;
+void WorkList::assign(Backend& backend, std::span<const InputBox> boxes) {
+  if (std::ranges::equal(boxes, tiled_boxes_, {}, {}, &TiledBox::box)) return;
 
-  std::vector<Part> parts = std::move(parts_);  // If this fails, the next call starts afresh.
+  std::vector<TiledBox> tiled_boxes = std::move(tiled_boxes_);  // If this fails, the next call starts afresh.
   Work work = work_;
   // Solvers that swap two arrays come here at every step.
-  if (std::ranges::equal(pieces, parts, has_same_shape, {}, &Part::piece)) {
-    for (std::size_t i = 0; i < parts.size(); ++i) parts[i].piece.data = pieces[i].data;
+  if (std::ranges::equal(boxes, tiled_boxes, has_same_shape, {}, &TiledBox::box)) {
+    for (std::size_t i = 0; i < tiled_boxes.size(); ++i) tiled_boxes[i].box.data = boxes[i].data;
   } else {
-    work = cut_up(pieces, backend, parts);
+    work = cut_up(boxes, backend, tiled_boxes);
   }
 
-  if (!parts.empty()) work.first = parts.front();
-  if (parts.size() > 1) {
-    if (parts.size() > capacity_) {
-      uploaded_ = backend.allocate(parts.size() * sizeof(Part), Placement::state, "the list of a field's boxes");
-      capacity_ = parts.size();
+  if (!tiled_boxes.empty()) work.first = tiled_boxes.front();
+  if (tiled_boxes.size() > 1) {
+    if (tiled_boxes.size() > capacity_) {
+      uploaded_ =
+          backend.allocate(tiled_boxes.size() * sizeof(TiledBox), Placement::state, "the list of a field's boxes");
+      capacity_ = tiled_boxes.size();
     }
-    backend.upload(uploaded_.get(), parts.data(), parts.size() * sizeof(Part));
-    work.parts = reinterpret_cast<const Part*>(uploaded_.get());
+    backend.upload(uploaded_.get(), tiled_boxes.data(), tiled_boxes.size() * sizeof(TiledBox));
+    work.tiled_boxes = reinterpret_cast<const TiledBox*>(uploaded_.get());
   }
   work_ = work;
-  parts_ = std::move(parts);
+  tiled_boxes_ = std::move(tiled_boxes);
 }
 
 }  // namespace fieldfold::kernels

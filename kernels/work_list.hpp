@@ -15,7 +15,7 @@ namespace fieldfold::kernels {
 class Backend;
 
 /// A box of the host's values. Its axes run from the slowest in the ring to the fastest; unused ones come first.
-struct Piece {
+struct InputBox {
   const std::byte* data = nullptr;  ///< Not necessarily aligned, even to its type.
   std::array<std::int64_t, 3> extent{1, 1, 1};
   std::array<std::int64_t, 3> stride{};  ///< In bytes, of any sign.
@@ -29,12 +29,12 @@ struct Piece {
   std::array<const double*, 3> widths{};
   bool owned = true;  ///< Else another piece counts these values, and here they are only copied and checked.
 
-  bool operator==(const Piece&) const = default;
+  bool operator==(const InputBox&) const = default;
 };
 
 /// A piece with its contiguous axes joined, cut into tiles. Each tile is both a box and a run of consecutive values.
-struct Part {
-  Piece piece;
+struct TiledBox {
+  InputBox box;
   std::array<std::int64_t, 3> extent{1, 1, 1};
   std::array<std::int64_t, 3> stride{};
   std::array<std::int64_t, 3> ring_stride{};
@@ -48,20 +48,20 @@ struct Part {
 struct Work {
   std::int64_t tiles = 0;  ///< At least one for each piece, even an empty one.
   std::int64_t values = 0;
-  std::int32_t part_count = 0;
-  const Part* parts = nullptr;  ///< In the back end's memory, if there are several.
-  Part first;
+  std::int32_t box_count = 0;
+  const TiledBox* tiled_boxes = nullptr;  ///< In the back end's memory, if there are several.
+  TiledBox first;
 };
 
 class WorkList {
  public:
   /// Of any size and number, none included. Uploads only what has changed, and nothing for one piece.
-  void assign(Backend& backend, std::span<const Piece> pieces);
+  void assign(Backend& backend, std::span<const InputBox> boxes);
   [[nodiscard]] const Work& work() const { return work_; }
 
  private:
   Work work_;
-  std::vector<Part> parts_;
+  std::vector<TiledBox> tiled_boxes_;
   std::shared_ptr<std::byte> uploaded_;
   std::size_t capacity_ = 0;
 };

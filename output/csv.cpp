@@ -20,7 +20,7 @@ bool is_formula(std::string_view cell) {
 
 std::optional<double> time_of(std::string_view line, const std::vector<std::string>& columns) {
   const std::size_t column = std::find(columns.begin(), columns.end(), "time") - columns.begin();
-  const std::vector<std::string_view> cells = take_row(line);
+  const std::vector<std::string_view> cells = pop_row(line);
   if (column == columns.size() || cells.size() != columns.size()) return std::nullopt;
   return parse<double>(cells[column]);
 }
@@ -40,7 +40,7 @@ std::string header(std::span<const std::string> columns) {
   return line;
 }
 
-std::vector<std::string_view> take_row(std::string_view& rows) {
+std::vector<std::string_view> pop_row(std::string_view& rows) {
   std::string_view line = rows.substr(0, rows.find('\n'));
   rows.remove_prefix(std::min(line.size() + 1, rows.size()));
   if (line.ends_with('\r')) line.remove_suffix(1);
@@ -51,7 +51,7 @@ std::vector<std::string_view> take_row(std::string_view& rows) {
   return cells;
 }
 
-Parts::Parts(std::string_view text) : columns(1) {
+TableText::TableText(std::string_view text) : columns(1) {
   bool quoted = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -74,9 +74,9 @@ Parts::Parts(std::string_view text) : columns(1) {
   columns.clear();
 }
 
-std::optional<double> Parts::last_time() const { return time_of(last_line(rows), columns); }
+std::optional<double> TableText::last_time() const { return time_of(last_line(rows), columns); }
 
-std::size_t Parts::until(double time) const {
+std::size_t TableText::until(double time) const {
   std::string_view kept = rows;
   while (!kept.empty()) {
     const std::string_view line = last_line(kept);

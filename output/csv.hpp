@@ -14,11 +14,11 @@ namespace fieldfold::output::csv {
 std::string header(std::span<const std::string> columns);
 
 /// Removes the first line from `rows` and returns its cells.
-std::vector<std::string_view> take_row(std::string_view& rows);
+std::vector<std::string_view> pop_row(std::string_view& rows);
 
 /// Views into the text of a file.
-struct Parts {
-  explicit Parts(std::string_view text);
+struct TableText {
+  explicit TableText(std::string_view text);
 
   /// Nothing if there are no rows, or the last has no number under `time`.
   std::optional<double> last_time() const;

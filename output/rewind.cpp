@@ -74,7 +74,7 @@ std::optional<std::int64_t> result_number(const Path& file) {
 void rewind_table(const Path& path, const Path& destination, const Policy& policy) {
   if (!fs::is_regular_file(path)) return;
   const MappedFile file(path);
-  const csv::Parts table(file.text());
+  const csv::TableText table(file.text());
   const std::optional<double> last_time = table.last_time();
   if (!last_time) return move_into_place(path, destination);  // Nothing to continue, and in the way.
   const Cut cut = policy.cut(*last_time);
@@ -87,7 +87,7 @@ void rewind_table(const Path& path, const Path& destination, const Policy& polic
   }
   if (discarded < table.rows.size()) {
     const MappedFile gathered_file(destination);
-    const csv::Parts gathered(gathered_file.text());
+    const csv::TableText gathered(gathered_file.text());
     NewFile leaving(destination);
     leaving.write(table.header);
     leaving.write(table.rows.substr(discarded));
@@ -181,7 +181,7 @@ SeriesEnd rewind_series(const Path& directory, const Path& staging, const Policy
   for (const Path& table : tables) {
     rewind_table(directory / table, staging / table, policy);
     const MappedFile rest(directory / table);
-    end.time = std::max(end.time, csv::Parts(rest.text()).last_time().value_or(end.time));
+    end.time = std::max(end.time, csv::TableText(rest.text()).last_time().value_or(end.time));
   }
   for (const Path& root : {directory, staging}) remove_if_empty(root / name);
   return end;

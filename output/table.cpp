@@ -61,7 +61,7 @@ void print_rows(std::span<const Number> cells, const Union& layout, const auto& 
 void copy_widened(std::string_view rows, std::size_t width, NewFile& file) {
   std::string text;
   while (!rows.empty()) {
-    std::vector<std::string_view> cells = csv::take_row(rows);
+    std::vector<std::string_view> cells = csv::pop_row(rows);
     cells.resize(width, "nan");
     text += fmt::format("{}\n", fmt::join(cells, ","));
     if (text.size() >= chunk_bytes || rows.empty()) {
@@ -81,7 +81,7 @@ void Table::append(std::span<const Number> cells) {
         fmt::format("cannot write {}: {} numbers are no rows of {}", path_.string(), cells.size(), columns_.size()));
   }
   const MappedFile present(path_);
-  const csv::Parts parts(present.text());
+  const csv::TableText parts(present.text());
   const Union layout(parts.columns, columns_);
 
   if (layout.columns.size() > parts.columns.size()) {

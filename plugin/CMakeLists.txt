@@ -2,12 +2,18 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # All of the plugin but its device back end, which the tests replace with one of their own.
 add_library(fieldfold_core STATIC
-  accumulator.cpp api.cpp array.cpp average.cpp averager.cpp batch_queue.cpp box.cpp budget.cpp checkpoints.cpp
-  clock.cpp collapse.cpp columns.cpp devices.cpp engine.cpp error.cpp error_bars.cpp explain.cpp fields.cpp
-  fingerprint.cpp geometry.cpp grid.cpp handle.cpp layout.cpp loans.cpp manifest.cpp migration.cpp monitor.cpp node.cpp
-  outbox.cpp parts.cpp pieces.cpp plan.cpp plane_files.cpp ranks.cpp reading.cpp restart.cpp result_files.cpp
-  retention.cpp run.cpp sampler.cpp saved_state.cpp schedule.cpp selection_files.cpp selector.cpp snapshot.cpp
-  source.cpp start.cpp steady.cpp term.cpp timetable.cpp vocabulary.cpp)
+  base/devices.cpp base/error.cpp base/node.cpp base/outbox.cpp base/ranks.cpp
+  time/clock.cpp time/sampler.cpp time/time_state.cpp time/windows.cpp
+  space/array.cpp space/box.cpp space/fields.cpp space/geometry.cpp space/grid.cpp space/layout.cpp
+  plan/budget.cpp plan/explain.cpp plan/plan.cpp plan/vocabulary.cpp
+  fold/accumulator.cpp fold/average.cpp fold/batch_queue.cpp fold/collapse.cpp fold/engine.cpp fold/error_bars.cpp
+  fold/input_boxes.cpp fold/loans.cpp fold/ring.cpp fold/rule_state.cpp
+  diagnostics/columns.cpp diagnostics/fingerprint.cpp diagnostics/recorder.cpp diagnostics/selection_files.cpp
+  diagnostics/selector.cpp diagnostics/steady.cpp
+  results/parts.cpp results/result_files.cpp results/result_reader.cpp results/snapshot.cpp
+  checkpoint/checkpoints.cpp checkpoint/manifest.cpp checkpoint/migration.cpp checkpoint/plane_files.cpp
+  checkpoint/retention.cpp checkpoint/saved_state.cpp checkpoint/start.cpp
+  api.cpp averager.cpp handle.cpp pipeline.cpp restart.cpp)
 target_include_directories(fieldfold_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(api.cpp PROPERTIES COMPILE_DEFINITIONS FIELDFOLD_VERSION="${PROJECT_VERSION}")
 # The weights that the host works out must have the same bits on every machine.

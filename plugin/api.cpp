@@ -4,9 +4,9 @@
 #include "fieldfold/fieldfold.h"
 #include "input/input.hpp"
 #include "kernels/default_arithmetic.hpp"
+#include "plugin/base/sized.hpp"
 #include "plugin/handle.hpp"
-#include "plugin/sized.hpp"
-#include "plugin/vocabulary.hpp"
+#include "plugin/plan/vocabulary.hpp"
 
 struct fieldfold_averager : fieldfold::plugin::Handle {
   using Handle::Handle;

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "input/input.hpp"
-#include "plugin/explain.hpp"
-#include "plugin/node.hpp"
-#include "plugin/reading.hpp"
-#include "plugin/sized.hpp"
-#include "plugin/vocabulary.hpp"
+#include "plugin/base/node.hpp"
+#include "plugin/base/sized.hpp"
+#include "plugin/plan/explain.hpp"
+#include "plugin/plan/vocabulary.hpp"
+#include "plugin/results/result_reader.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -67,21 +67,21 @@ Averager::Averager(const fieldfold_options& options) : context_(make_context(opt
   try {
     context_.ranks.together([&] {
       context_.config = read_config(options, context_.ranks);
-      context_.devices.start_host(share_of_cores(context_.ranks));
+      context_.devices.start_cpu(share_of_cores(context_.ranks));
       if (!config().output.enabled) return;
       const output::Path base = options.base_directory != nullptr ? options.base_directory : "";
       directory_ = context_.ranks.broadcast(std::filesystem::absolute(base / config().output.directory).string());
       if (options.dry_run != 0) return;
-      context_.outbox = std::make_unique<Outbox>(directory_, config(), context_.ranks, context_.problems);
+      context_.outbox = std::make_unique<Outbox>(directory_, config(), context_.ranks, context_.deferred);
     });
   } catch (const Error& error) {
     // No averager is left that only closes, so the status may tell the cause.
     throw Error(context_.ranks.stopped() ? context_.ranks.cause() : error.status, error.what());
   }
   if (options.on_result == nullptr) return;
-  context_.on_result = [this, call = options.on_result, host = options.context](const std::string& average) {
+  context_.on_result = [this, call = options.on_result, solver = options.context](const std::string& average) {
     is_in_callback_ = true;
-    call(host, average.c_str());
+    call(solver, average.c_str());
     is_in_callback_ = false;
   };
 }
@@ -114,7 +114,7 @@ void Averager::name_call(Call call, const Clock& clock) {
 
 template <class Work>
 void Averager::together(Call call, Work work, Devices::Stream stream) {
-  name_call(call, timetable_.clock);
+  name_call(call, time_.clock);
   context_.ranks.together([&] {
     const Devices::Scope scope(context_.devices, stream);
     work();
@@ -123,26 +123,27 @@ void Averager::together(Call call, Work work, Devices::Stream stream) {
 
 void Averager::set_grid(const fieldfold_grid& grid) {
   require_open();
-  if (run_) refuse("the grid is set before the first step");
+  if (pipeline_) refuse("the grid is set before the first step");
   grid_ = read_grid(grid);
 }
 
 void Averager::declare(const fieldfold_field& field) {
   require_open();
   if (field.name == nullptr) refuse("the field has no name");
-  if (run_) refuse("{} must be declared before the first step", field.name);
+  if (pipeline_) refuse("{} must be declared before the first step", field.name);
   declarations_[field.name] = read_declaration(field);
 }
 
 bool Averager::needs(const fieldfold_step& step, const std::string& field) {
   require_open();
   check_clock(step);
-  if (!run_ || (step.flags & FIELDFOLD_STEP_MOVED) != 0) return std::ranges::count(field_names(config()), field) > 0;
-  const int index = run_->engine.plan().fields.find(field);
+  if (!pipeline_ || (step.flags & FIELDFOLD_STEP_MOVED) != 0)
+    return std::ranges::count(field_names(config()), field) > 0;
+  const int index = pipeline_->engine.plan().fields.find(field);
   if (restart_.is_replaying()) return index >= 0 && restart_.is_decisive(step);
-  trial_ = timetable_;
-  trial_.advance(config(), step, agenda_);
-  return index >= 0 && (agenda_.repeats || run_->engine.needs(agenda_, index));
+  trial_ = time_;
+  trial_.advance(config(), step, due_);
+  return index >= 0 && (due_.repeats || pipeline_->engine.needs(due_, index));
 }
 
 void Averager::lend(fieldfold_array& array, void* stream) {
@@ -153,18 +154,18 @@ void Averager::lend(fieldfold_array& array, void* stream) {
   const Devices::Scope scope(context_.devices, stream);
   if (array.memory == FIELDFOLD_CUDA) context_.devices.use_current_device();
   const auto declared = declarations_.find(array.name);
-  const int field = run_ ? run_->engine.plan().fields.find(array.name) : -1;
+  const int field = pipeline_ ? pipeline_->engine.plan().fields.find(array.name) : -1;
   context_.loans.lend(array, declared != declarations_.end() ? declared->second.components : 1,
                       context_.devices.backend(array.memory == FIELDFOLD_CUDA),
-                      field >= 0 ? run_->engine.loan_count(field) : slot_count(Path::lent, 1));
-  if (run_ && run_->engine.refers_to(static_cast<const std::byte*>(array.data))) run_->engine.flush();
+                      field >= 0 ? pipeline_->engine.loan_count(field) : slot_count(Intake::lent, 1));
+  if (pipeline_ && pipeline_->engine.refers_to(static_cast<const std::byte*>(array.data))) pipeline_->engine.flush();
 }
 
 void Averager::step(const fieldfold_step& step) {
   require_open();
   check_clock(step);
   bool is_new = true;
-  if (!run_) {
+  if (!pipeline_) {
     is_new = begin(step);
   } else if ((step.flags & FIELDFOLD_STEP_MOVED) != 0) {
     move_boxes(step);
@@ -173,55 +174,55 @@ void Averager::step(const fieldfold_step& step) {
 
   bool is_taken = false;
   if (is_new) {
-    trial_ = timetable_;
-    trial_.advance(config(), step, agenda_);
-    is_taken = agenda_.interval.has_value();
+    trial_ = time_;
+    trial_.advance(config(), step, due_);
+    is_taken = due_.interval.has_value();
     if (is_taken) {
-      take(step);
-    } else if (agenda_.repeats) {
+      accept(step);
+    } else if (due_.repeats) {
       check_repeat(step);
     } else {
-      std::swap(timetable_, trial_);
+      std::swap(time_, trial_);
     }
   }
   context_.devices.count_step(is_taken);
-  context_.problems.raise();
+  context_.deferred.raise();
 }
 
 bool Averager::begin(const fieldfold_step& step) {
-  Arrival arrival{step, !timetable_.clock.is_set};
-  Clock clock = timetable_.clock;
+  FirstStep first_step{step, !time_.clock.is_set};
+  Clock clock = time_.clock;
   if (const std::optional<Interval> interval = clock.advance(step)) {
-    arrival.step.dt = interval->length;
-    arrival.step.flags &= ~std::uint64_t{FIELDFOLD_STEP_NO_DT};
+    first_step.step.dt = interval->length;
+    first_step.step.flags &= ~std::uint64_t{FIELDFOLD_STEP_NO_DT};
   }
-  std::optional<Timetable> before;
-  if (clock.last.count > 0 || (arrival.is_first_call && !has_dt(step))) {
-    together(Call::step, [&] { before = restart_.decide(arrival, timetable_); });
+  std::optional<TimeState> before;
+  if (clock.last.count > 0 || (first_step.is_first_call && !has_dt(step))) {
+    together(Call::step, [&] { before = restart_.decide(first_step, time_); });
   }
   if (!before) {
-    timetable_.clock = clock;
+    time_.clock = clock;
     return false;
   }
 
   // All that refuses the step comes before any file is touched.
   trial_ = *before;
-  if (!restart_.has_the_step()) trial_.advance(config(), step, agenda_);
+  if (!restart_.has_the_step()) trial_.advance(config(), step, due_);
   restart_.check_sampling(trial_.clock.last);
 
   // A step that the checkpoint already has still shows the fields, so that the saved results can be read.
-  std::unique_ptr<Run> run;
+  std::unique_ptr<Pipeline> pipeline;
   const auto build = [&] {
     Fields fields = declared_fields(config(), grid_, declarations_);
     survey_arrays(fields, config(), declarations_, step, context_.devices, context_.ranks);
-    run = std::make_unique<Run>(context_, std::move(fields), step);
-    run->engine.allocate_rings();
-    restart_.carry_out(*run, trial_.clock);
+    pipeline = std::make_unique<Pipeline>(context_, std::move(fields), step);
+    pipeline->engine.allocate_rings();
+    restart_.carry_out(*pipeline, trial_.clock);
   };
   together(Call::step, build, step.stream);
-  run_ = std::move(run);
-  timetable_ = std::move(*before);
-  timer_ = CheckpointTimer(config().checkpoint, run_->engine.budget().state);
+  pipeline_ = std::move(pipeline);
+  time_ = std::move(*before);
+  timer_ = CheckpointTimer(config().checkpoint, pipeline_->engine.budget().state);
   began_ = std::chrono::steady_clock::now();
   announce();
   return !restart_.has_the_step();
@@ -229,18 +230,18 @@ bool Averager::begin(const fieldfold_step& step) {
 
 void Averager::announce() const {
   for (const std::string& line : explain_config(config(), context_.outbox ? directory_ : "")) context_.log.info(line);
-  const bool on_device = std::ranges::any_of(run_->engine.plan().fields.list, &Field::on_device);
+  const bool on_device = std::ranges::any_of(pipeline_->engine.plan().fields.list, &Field::on_device);
   context_.log.info(
       fmt::format("on {}{}, with {}", context_.devices.backend(on_device).name(),
                   context_.ranks.alone() ? "" : fmt::format(" (the first of {} ranks)", context_.ranks.count()),
-                  explain_budget(run_->engine.budget())));
+                  explain_budget(pipeline_->engine.budget())));
 }
 
 bool Averager::follow_replay(const fieldfold_step& step) {
   bool is_new = false;
   if (restart_.is_decisive(step)) {
     together(
-        Call::step, [&] { is_new = restart_.follow(step, *run_, timetable_); }, step.stream);
+        Call::step, [&] { is_new = restart_.follow(step, *pipeline_, time_); }, step.stream);
   } else {
     restart_.pass_over(step);
   }
@@ -249,9 +250,9 @@ bool Averager::follow_replay(const fieldfold_step& step) {
 
 void Averager::move_boxes(const fieldfold_step& step) {
   // A step that the clock refuses must change nothing.
-  if (!restart_.is_replaying()) Timetable(timetable_).advance(config(), step, agenda_);
+  if (!restart_.is_replaying()) TimeState(time_).advance(config(), step, due_);
   const auto move = [&] {
-    const Fields& old = run_->engine.plan().fields;
+    const Fields& old = pipeline_->engine.plan().fields;
     Fields fields = declared_fields(config(), old.grid, declarations_);
     survey_arrays(fields, config(), declarations_, step, context_.devices, context_.ranks);
     for (std::size_t i = 0; i < old.list.size(); ++i) {
@@ -259,12 +260,12 @@ void Averager::move_boxes(const fieldfold_step& step) {
       if (now.type == old.list[i].type) continue;
       refuse("{} has changed its type from {} to {}", now.name, name_of(old.list[i].type), name_of(now.type));
     }
-    run_->drain(timetable_);
-    run_->shrink();
-    auto run = std::make_unique<Run>(context_, std::move(fields), step, run_->engine.budget().state);
-    run->inherit(*run_);
-    run_ = std::move(run);
-    run_->engine.allocate_rings();
+    pipeline_->drain(time_);
+    pipeline_->shrink();
+    auto pipeline = std::make_unique<Pipeline>(context_, std::move(fields), step, pipeline_->engine.budget().state);
+    pipeline->inherit(*pipeline_);
+    pipeline_ = std::move(pipeline);
+    pipeline_->engine.allocate_rings();
   };
   together(Call::step, move, step.stream);
 }
@@ -272,12 +273,12 @@ void Averager::move_boxes(const fieldfold_step& step) {
 void Averager::check_repeat(const fieldfold_step& step) {
   std::string difference;
   const auto compare = [&] {
-    run_->settle(timetable_);
-    Fingerprints latest = context_.ranks.broadcast(run_->fingerprints());
+    pipeline_->settle(time_);
+    Fingerprints latest = context_.ranks.broadcast(pipeline_->fingerprints());
     std::erase_if(latest, [&](const Fingerprint& print) {
-      return print.step != timetable_.clock.last.count || print.mark.time != timetable_.clock.latest.time;
+      return print.step != time_.clock.last.count || print.mark.time != time_.clock.latest.time;
     });
-    difference = run_->find_difference(step, latest);
+    difference = pipeline_->find_difference(step, latest);
   };
   together(Call::step, compare, step.stream);
   is_settled_ = true;
@@ -294,48 +295,48 @@ void Averager::check_loans(const fieldfold_step& step) {
   const std::string mistake =
       fmt::format("{} is in a lent buffer that an earlier step has had: call `lend` for each step", reused->name);
   // The solver has overwritten a sample that is not in the averages yet, and nothing can bring that back.
-  if (context_.ranks.alone() && run_->engine.refers_to(static_cast<const std::byte*>(reused->data))) {
+  if (context_.ranks.alone() && pipeline_->engine.refers_to(static_cast<const std::byte*>(reused->data))) {
     breakdown_ = mistake;
     refuse("{}. That step's values were still needed, so the averager only closes now", mistake);
   }
   refuse("{}", mistake);
 }
 
-void Averager::take(const fieldfold_step& step) {
+void Averager::accept(const fieldfold_step& step) {
   Ranks& ranks = context_.ranks;
   std::optional<Devices::Scope> scope;
   ranks.attempt([&] {
     check_loans(step);
     scope.emplace(context_.devices, step.stream);
-    run_->load(step, agenda_);
+    pipeline_->load(step, due_);
   });
 
   // From here on the step counts. A rank that has failed keeps the clock, so that it comes to the next exchange.
-  std::swap(timetable_, trial_);
+  std::swap(time_, trial_);
   is_settled_ = false;
-  name_call(Call::step, timetable_.clock);
-  const Row row{*agenda_.interval, is_numbered(step) ? step.number : agenda_.interval->count, timetable_.clock.latest};
+  name_call(Call::step, time_.clock);
+  const StepRecord row{*due_.interval, is_numbered(step) ? step.number : due_.interval->count, time_.clock.latest};
   try {
     ranks.attempt([&] {
-      context_.loans.take_back(step);
-      run_->step(row, agenda_, timetable_);
-      if (agenda_.checkpoints) save();
-      if (agenda_.exchanges && context_.outbox) save_by_the_clock();
+      context_.loans.end_loans(step);
+      pipeline_->step(row, due_, time_);
+      if (due_.checkpoints) save();
+      if (due_.exchanges && context_.outbox) save_by_the_clock();
     });
   } catch (const std::exception& error) {
     breakdown_ = error.what();
     throw;
   }
-  if (agenda_.is_collective()) ranks.agree();
+  if (due_.is_collective()) ranks.agree();
 }
 
 void Averager::settle() {
   if (is_in_callback_) return;
   require_sound();
-  if (!run_) fail(FIELDFOLD_ERROR_NO_RESULT, "there are no samples yet: no step has advanced the clock");
-  if (!is_settled_) together(Call::query, [&] { run_->settle(timetable_); });
+  if (!pipeline_) fail(FIELDFOLD_ERROR_NO_RESULT, "there are no samples yet: no step has advanced the clock");
+  if (!is_settled_) together(Call::query, [&] { pipeline_->settle(time_); });
   is_settled_ = true;
-  context_.problems.raise();
+  context_.deferred.raise();
 }
 
 Average& Averager::shown_average(const fieldfold_result& request) {
@@ -345,7 +346,7 @@ Average& Averager::shown_average(const fieldfold_result& request) {
   const std::size_t index = index_named(config().averages, request.average, "average");
   check_request(config().averages[index], request);
   settle();
-  Average& average = run_->engine.averages()[index];
+  Average& average = pipeline_->engine.averages()[index];
   if (is_in_callback_) {
     const Devices::Scope scope(context_.devices, std::nullopt);
     average.show();
@@ -357,34 +358,34 @@ Average& Averager::shown_average(const fieldfold_result& request) {
 
 void Averager::describe(fieldfold_result& result) {
   const Average& average = shown_average(result);
-  Reading(run_->engine.plan(), average, result).describe(result);
+  ResultReader(pipeline_->engine.plan(), average, result).describe(result);
 }
 
 void Averager::read(const fieldfold_result& result, const fieldfold_array& into, void* stream) {
   const Average& average = shown_average(result);
   const Devices::Scope scope(context_.devices, into.memory == FIELDFOLD_CUDA ? Devices::Stream(stream) : std::nullopt);
-  Reading(run_->engine.plan(), average, result).read(into, context_.devices);
+  ResultReader(pipeline_->engine.plan(), average, result).read(into, context_.devices);
 }
 
-const Monitor& Averager::diagnostics() {
+const DiagnosticsRecorder& Averager::diagnostics() {
   if (is_in_callback_) refuse("`on_result` may only read results");
   settle();
-  return run_->monitor;
+  return pipeline_->recorder;
 }
 
 Selector& Averager::selection(const std::string& name) {
   if (is_in_callback_) refuse("`on_result` may only read results");
   const std::size_t index = index_named(config().selections, name, "selection");
   settle();
-  Selector& selector = run_->selectors[index];
+  Selector& selector = pipeline_->selectors[index];
   if (!selector.has_latest()) together(Call::query, [&] { selector.latest(); });
   return selector;
 }
 
 std::string Averager::explain(kernels::Type type) const {
   std::vector<std::string> lines = explain_config(config(), directory_);
-  if (run_) {
-    lines.push_back("it takes " + explain_budget(run_->engine.budget()));
+  if (pipeline_) {
+    lines.push_back("it takes " + explain_budget(pipeline_->engine.budget()));
   } else if (grid_.dimensions > 0) {
     const Budget budget = estimate_budget(config(), declared_fields(config(), grid_, declarations_), type);
     lines.push_back(fmt::format("{} fields take {}", name_of(type), explain_budget(budget)));
@@ -393,19 +394,19 @@ std::string Averager::explain(kernels::Type type) const {
 }
 
 bool Averager::save(bool is_automatic, std::span<const output::Path> kept_for) {
-  run_->drain(timetable_);
+  pipeline_->drain(time_);
   is_settled_ = true;
   if (!context_.outbox || !config().checkpoint.enabled) return true;
   // A run that resumed from it would never write those results.
   const std::string failure = context_.outbox->has_all_results()
-                                  ? checkpoints_.write(*run_, timetable_, is_automatic, kept_for)
+                                  ? checkpoints_.write(*pipeline_, time_, is_automatic, kept_for)
                                   : "a result before it is missing";
   if (failure.empty()) return true;
   const std::string text = "the checkpoint was not written: " + failure;
   if (is_automatic) {
     context_.log.warn(text);
   } else {
-    context_.problems.add(FIELDFOLD_ERROR_FILE, text);
+    context_.deferred.add(FIELDFOLD_ERROR_FILE, text);
   }
   return false;
 }
@@ -425,14 +426,14 @@ void Averager::save_by_the_clock() {
 void Averager::checkpoint(std::span<const output::Path> kept_for) {
   require_open();
   timer_.yield_to_solver();
-  if (run_ && !restart_.is_replaying()) together(Call::checkpoint, [&] { save(false, kept_for); });
-  context_.problems.raise();
+  if (pipeline_ && !restart_.is_replaying()) together(Call::checkpoint, [&] { save(false, kept_for); });
+  context_.deferred.raise();
 }
 
 bool Averager::finish() {
   if (restart_.is_replaying()) {
     context_.log.warn("this run has ended within its replay: nothing is written, and the results are the saved run's");
-    run_->show_all();
+    pipeline_->show_all();
     return true;
   }
   if (context_.outbox && context_.outbox->is_released()) {
@@ -441,7 +442,7 @@ bool Averager::finish() {
   }
   // Once a result is lost no checkpoint will ever be written, so nothing waits for one.
   if (!is_saved_for_good_) is_saved_for_good_ = save() || !context_.outbox->loss().empty();
-  return run_->close(timetable_.clock, is_saved_for_good_) && is_saved_for_good_;
+  return pipeline_->close(time_.clock, is_saved_for_good_) && is_saved_for_good_;
 }
 
 void Averager::close() {
@@ -453,10 +454,10 @@ void Averager::close() {
     if (context_.outbox) context_.outbox->release();
   };
   try {
-    if (run_ && !context_.ranks.stopped() && breakdown_.empty()) {
+    if (pipeline_ && !context_.ranks.stopped() && breakdown_.empty()) {
       together(Call::close, [&] { is_finished_ = finish(); });
     } else {
-      if (run_) context_.log.warn("closing after a failure: the steps since the last checkpoint are not saved");
+      if (pipeline_) context_.log.warn("closing after a failure: the steps since the last checkpoint are not saved");
       is_finished_ = true;
     }
   } catch (const std::exception& error) {
@@ -465,7 +466,7 @@ void Averager::close() {
     throw;
   }
   release();
-  context_.problems.raise();
+  context_.deferred.raise();
 }
 
 }  // namespace fieldfold::plugin

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "fieldfold/fieldfold.h"
-#include "plugin/context.hpp"
+#include "plugin/base/context.hpp"
+#include "plugin/checkpoint/retention.hpp"
+#include "plugin/pipeline.hpp"
 #include "plugin/restart.hpp"
-#include "plugin/retention.hpp"
-#include "plugin/run.hpp"
 
 namespace fieldfold::plugin {
 
@@ -38,10 +38,10 @@ class Averager {
 
   void describe(fieldfold_result& result);
   void read(const fieldfold_result& result, const fieldfold_array& into, void* stream);
-  const Monitor& diagnostics();
+  const DiagnosticsRecorder& diagnostics();
   Selector& selection(const std::string& name);
   /// Never during a replay, whose checkpoint may turn out not to be this run's.
-  bool has_converged() { return run_ && !restart_.is_replaying() && run_->has_converged(timetable_.clock); }
+  bool has_converged() { return pipeline_ && !restart_.is_replaying() && pipeline_->has_converged(time_.clock); }
   [[nodiscard]] std::string explain(kernels::Type type) const;
 
   /// `kept_for` are the solver's own files of this step.
@@ -65,7 +65,7 @@ class Averager {
   void move_boxes(const fieldfold_step& step);
   void check_repeat(const fieldfold_step& step);
   void check_loans(const fieldfold_step& step);
-  void take(const fieldfold_step& step);
+  void accept(const fieldfold_step& step);
   void settle();
   Average& shown_average(const fieldfold_result& request);
   /// Returns whether the state is safe, or is not to be saved.
@@ -85,10 +85,10 @@ class Averager {
   Restart restart_{context_, checkpoints_};
   CheckpointTimer timer_;
   std::chrono::steady_clock::time_point began_;
-  Timetable timetable_;
-  Timetable trial_;
-  Agenda agenda_;
-  std::unique_ptr<Run> run_;
+  TimeState time_;
+  TimeState trial_;
+  StepActions due_;
+  std::unique_ptr<Pipeline> pipeline_;
 
   bool is_settled_ = true;
   bool is_in_callback_ = false;

@@ -40,15 +40,15 @@ Averager& Handle::averager() {
 }
 
 std::span<const fieldfold_diagnostic* const> Handle::diagnostics() {
-  const Monitor& monitor = averager().diagnostics();
+  const DiagnosticsRecorder& recorder = averager().diagnostics();
   const auto real = [](auto value) { return static_cast<double>(value); };
   std::vector<fieldfold_diagnostic> all;
-  for (std::size_t column = 0; column < monitor.columns().size(); ++column) {
-    const output::Summary::Diagnostic summary = monitor.summary(column);
-    const output::Number& latest = monitor.histories[column].latest;
+  for (std::size_t column = 0; column < recorder.columns().size(); ++column) {
+    const output::Summary::Diagnostic summary = recorder.summary(column);
+    const output::Number& latest = recorder.histories[column].latest;
     const auto* integer = std::get_if<std::int64_t>(&latest);
     all.push_back({.size = sizeof(fieldfold_diagnostic),
-                   .name = monitor.columns()[column].name.c_str(),
+                   .name = recorder.columns()[column].name.c_str(),
                    .value = std::visit(real, latest),
                    .integer = integer != nullptr ? *integer : 0,
                    .is_integer = integer != nullptr ? 1 : 0,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "plugin/saved_state.hpp"
+#include "plugin/checkpoint/saved_state.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -11,13 +11,13 @@ namespace {
 using input::Resume;
 using Kind = Start::Kind;
 
-void rewind_files(const output::Rewind& request, Context& context, Run& run) {
+void rewind_files(const output::Rewind& request, Context& context, Pipeline& pipeline) {
   output::Rewound rewound;
   if (context.ranks.is_root()) rewound = output::rewind(context.outbox->directory(), request);
   const std::vector<output::SeriesEnd> ends = context.ranks.broadcast(rewound.ends);
-  for (std::size_t index = 0; index < run.files.size(); ++index) run.files[index]->written = ends[index];
+  for (std::size_t index = 0; index < pipeline.files.size(); ++index) pipeline.files[index]->written = ends[index];
   auto end = ends.begin() + std::ssize(context.config.averages);
-  for (Selector& selector : run.selectors) {
+  for (Selector& selector : pipeline.selectors) {
     if (selector.files) selector.files->next_number = end->next_number;
     ++end;
   }
@@ -27,24 +27,24 @@ void rewind_files(const output::Rewind& request, Context& context, Run& run) {
 
 }  // namespace
 
-std::optional<Timetable> Restart::decide(const Arrival& arrival, const Timetable& fresh) {
-  arrival_ = arrival;
+std::optional<TimeState> Restart::decide(const FirstStep& first_step, const TimeState& fresh) {
+  first_step_ = first_step;
   kind_ = Kind::fresh;
   checkpoint_.reset();
-  const fieldfold_step& step = arrival.step;
+  const fieldfold_step& step = first_step.step;
   if (context_.outbox) checkpoints_.survey();
   // A checkpoint that turns out to be damaged leaves the catalogue.
   while (context_.outbox && !checkpoint_) {
     const Start start =
-        decide_start(checkpoints_.catalogue(), arrival, context_.config.checkpoint.resume, context_.steps);
+        decide_start(checkpoints_.catalogue(), first_step, context_.config.checkpoint.resume, context_.steps);
     kind_ = start.kind;
     if (!start.has_checkpoint() || (!has_dt(step) && kind_ != Kind::resume && kind_ != Kind::repeat)) break;
     checkpoint_ = checkpoints_.read(start.checkpoint);
   }
   if (!checkpoint_) return has_dt(step) ? std::optional(fresh) : std::nullopt;
 
-  Timetable timetable = restore_timetable(*checkpoint_, context_.config);
-  Clock& clock = timetable.clock;
+  TimeState time_state = restore_timetable(*checkpoint_, context_.config);
+  Clock& clock = time_state.clock;
   if (kind_ == Kind::gap) clock.skip_to(clock.beginning_of(step));
   // The solver's name for the checkpoint's time may be a little off, and its next steps count from that.
   if (kind_ == Kind::repeat) clock.latest = end_of(step, clock.latest.length);
@@ -52,7 +52,7 @@ std::optional<Timetable> Restart::decide(const Arrival& arrival, const Timetable
     clock.latest.time =
         fresh.clock.is_set && fresh.clock.is_continued_by(step) ? fresh.clock.time : step.time - step.dt;
   }
-  return timetable;
+  return time_state;
 }
 
 bool Restart::has_the_step() const { return kind_ == Kind::repeat || kind_ == Kind::replay; }
@@ -66,21 +66,22 @@ void Restart::check_sampling(const Interval& first) const {
   }
 }
 
-void Restart::carry_out(Run& run, const Clock& clock) {
+void Restart::carry_out(Pipeline& pipeline, const Clock& clock) {
   if (!context_.outbox) return;
-  if (checkpoint_) restore(*checkpoint_, context_.ranks, run);
+  if (checkpoint_) restore(*checkpoint_, context_.ranks, pipeline);
   context_.ranks.agree();  // No file moves unless every rank can go on.
   if (kind_ == Kind::replay) return begin_replay();
-  take_directory(run, clock, kind_ == Kind::gap ? std::optional(arrival_.step.time - arrival_.step.dt) : std::nullopt);
+  claim_directory(pipeline, clock,
+                  kind_ == Kind::gap ? std::optional(first_step_.step.time - first_step_.step.dt) : std::nullopt);
 }
 
 void Restart::begin_replay() {
   const Manifest& saved = checkpoint_->manifest;
   is_replaying_ = true;
-  replayed_until_ = saved.clock.beginning_of(arrival_.step);
+  replayed_until_ = saved.clock.beginning_of(first_step_.step);
   unchecked_.clear();
   std::ranges::copy_if(saved.fingerprints, std::back_inserter(unchecked_), [&](const Fingerprint& print) {
-    return is_checked() && beginning_against(saved.clock, print.mark, arrival_.step) == Place::before;
+    return is_checked() && beginning_against(saved.clock, print.mark, first_step_.step) == Place::before;
   });
   const std::string replay = fmt::format("this run begins at time {}, and {} has the steps up to {}",
                                          replayed_until_.time, checkpoint_->path.string(), saved.clock.time);
@@ -101,55 +102,55 @@ bool Restart::is_decisive(const fieldfold_step& step) const {
          (is_reached(saved_clock().latest) || std::ranges::any_of(unchecked_, is_reached, &Fingerprint::mark));
 }
 
-bool Restart::follow(const fieldfold_step& step, Run& run, Timetable& timetable) {
+bool Restart::follow(const fieldfold_step& step, Pipeline& pipeline, TimeState& time_state) {
   const Place place = end_against(saved_clock().latest, step);
   const auto is_at = [&](Place where) {
     return [&, where](const Fingerprint& print) { return end_against(print.mark, step) == where; };
   };
   if (is_checked() && (place == Place::after || std::ranges::any_of(unchecked_, is_at(Place::after)))) {
     const Mark beginning = has_dt(step) ? saved_clock().beginning_of(step) : replayed_until_;
-    fall_back(fmt::format("its step to time {} is none of that run's", step.time), beginning, run, timetable);
+    fall_back(fmt::format("its step to time {} is none of that run's", step.time), beginning, pipeline, time_state);
     return true;
   }
 
   Fingerprints due;
   std::ranges::copy_if(unchecked_, std::back_inserter(due), is_at(Place::at));
-  if (const std::string name = run.find_difference(step, due); !name.empty()) {
-    fall_back(fmt::format("at time {} {} differs", step.time, name), end_of(step, due.front().mark.length), run,
-              timetable);
+  if (const std::string name = pipeline.find_difference(step, due); !name.empty()) {
+    fall_back(fmt::format("at time {} {} differs", step.time, name), end_of(step, due.front().mark.length), pipeline,
+              time_state);
     return false;
   }
   std::erase_if(unchecked_, is_at(Place::at));
   pass_over(step);
   if (place == Place::before) return false;
-  if (place == Place::at) timetable.clock.latest = end_of(step, timetable.clock.latest.length);
-  take_directory(run, timetable.clock, std::nullopt);
+  if (place == Place::at) time_state.clock.latest = end_of(step, time_state.clock.latest.length);
+  claim_directory(pipeline, time_state.clock, std::nullopt);
   return place == Place::after;
 }
 
-void Restart::fall_back(const std::string& reason, const Mark& resumption, Run& run, Timetable& timetable) {
+void Restart::fall_back(const std::string& reason, const Mark& resumption, Pipeline& pipeline, TimeState& time_state) {
   const std::string departure =
       fmt::format("this run does not repeat the one in {}: {}", checkpoint_->path.string(), reason);
   std::optional<Checkpoint> earlier;
   while (!earlier) {
-    const std::optional<std::size_t> index = newest_before(checkpoints_.catalogue(), arrival_);
+    const std::optional<std::size_t> index = newest_before(checkpoints_.catalogue(), first_step_);
     if (!index) refuse_start(checkpoints_.catalogue(), departure + ", and no checkpoint is from before this run began");
     earlier = checkpoints_.read(*index);
   }
-  Timetable restored = restore_timetable(*earlier, context_.config);
-  restore(*earlier, context_.ranks, run);
+  TimeState restored = restore_timetable(*earlier, context_.config);
+  restore(*earlier, context_.ranks, pipeline);
   context_.ranks.agree();
   context_.log.warn(departure);
   restored.clock.skip_to(resumption);
-  timetable = std::move(restored);
+  time_state = std::move(restored);
   checkpoint_ = std::move(earlier);
-  take_directory(run, timetable.clock, resumption.time);
+  claim_directory(pipeline, time_state.clock, resumption.time);
 }
 
 /// Results that the new run will write again, or that did not lead to it, leave their series.
-output::Rewind Restart::plan_rewind(const Run& run, bool has_gap) const {
+output::Rewind Restart::plan_rewind(const Pipeline& pipeline, bool has_gap) const {
   const Manifest* saved = checkpoint_ ? &checkpoint_->manifest : nullptr;
-  double from = arrival_.step.time - arrival_.step.dt * (1 - edge_tolerance);
+  double from = first_step_.step.time - first_step_.step.dt * (1 - edge_tolerance);
   if (saved != nullptr && !has_gap) from = saved->clock.time;
   // A coarse clock may put a rerun's beginning among the first steps of the saved run.
   if (kind_ == Kind::rerun) from = std::min(from, checkpoints_.catalogue().kept.back().clock.begin);
@@ -164,8 +165,8 @@ output::Rewind Restart::plan_rewind(const Run& run, bool has_gap) const {
     // What a killed run wrote within a gap has samples that the checkpoint lacks, so it stays.
     if (!has_gap) series.keep_until = state->written_until;
   }
-  for (const Selector& selector : run.selectors) request.series.push_back({selector.counts.name, from});
-  if (!run.monitor.columns().empty() || saved != nullptr) request.series.push_back({"diagnostics", from});
+  for (const Selector& selector : pipeline.selectors) request.series.push_back({selector.counts.name, from});
+  if (!pipeline.recorder.columns().empty() || saved != nullptr) request.series.push_back({"diagnostics", from});
   if (saved == nullptr) return request;
 
   // What the YAML no longer names may have results of an abandoned branch too.
@@ -180,21 +181,21 @@ output::Rewind Restart::plan_rewind(const Run& run, bool has_gap) const {
   return request;
 }
 
-void Restart::note_gap(Run& run, double begin, double end) const {
-  run.gaps.push_back({begin, end});
+void Restart::note_gap(Pipeline& pipeline, double begin, double end) const {
+  pipeline.gaps.push_back({begin, end});
   context_.log.warn(fmt::format(
       "there is a gap: no checkpoint has the steps from time {} to {}. The gap weighs nothing", begin, end));
 }
 
-void Restart::take_directory(Run& run, const Clock& clock, std::optional<double> gap_end) {
+void Restart::claim_directory(Pipeline& pipeline, const Clock& clock, std::optional<double> gap_end) {
   const Catalogue& catalogue = checkpoints_.catalogue();
   const Log& log = context_.log;
-  output::Rewind request = plan_rewind(run, gap_end.has_value());
+  output::Rewind request = plan_rewind(pipeline, gap_end.has_value());
   if (checkpoint_) {
     if (!catalogue.damage.empty()) log.warn(fmt::format("{}using {}", catalogue.damage, checkpoint_->path.string()));
     log.info(fmt::format("resuming from {}, at time {} after {} steps", checkpoint_->path.string(), saved_clock().time,
                          saved_clock().last.count));
-    if (gap_end) note_gap(run, saved_clock().time, *gap_end);
+    if (gap_end) note_gap(pipeline, saved_clock().time, *gap_end);
     for (const input::Average& average : context_.config.averages) {
       if (checkpoint_->manifest.find(average.name) != nullptr) continue;
       log.info(fmt::format("'{}' is new, and starts fresh", average.name));
@@ -207,15 +208,15 @@ void Restart::take_directory(Run& run, const Clock& clock, std::optional<double>
   } else if (const output::LastRun& last = catalogue.last_run; context_.config.checkpoint.resume != Resume::never &&
                                                                catalogue.has_summary && !last.has_closed &&
                                                                clock.begin > last.begin + clock.origin.length / 2) {
-    note_gap(run, last.begin, clock.begin);  // That run was killed before its first checkpoint.
+    note_gap(pipeline, last.begin, clock.begin);  // That run was killed before its first checkpoint.
   }
 
   // A failure to move files leaves all as it was, so that the step can be repeated.
   checkpoints_.list_departures(checkpoint_, request);
-  rewind_files(request, context_, run);
+  rewind_files(request, context_, pipeline);
   checkpoints_.branch_from(std::exchange(checkpoint_, std::nullopt));
   is_replaying_ = false;
-  run.begin_writing(clock);
+  pipeline.begin_writing(clock);
 }
 
 }  // namespace fieldfold::plugin

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "plugin/checkpoints.hpp"
-#include "plugin/start.hpp"
+#include "plugin/checkpoint/checkpoints.hpp"
+#include "plugin/checkpoint/start.hpp"
 
 namespace fieldfold::plugin {
 
@@ -16,20 +16,20 @@ class Restart {
 
   /// Chooses and reads the checkpoint. Returns the timetable as it is before the call, which is `fresh` unless the run
   /// resumes, or nothing if the call only sets the clock.
-  std::optional<Timetable> decide(const Arrival& arrival, const Timetable& fresh);
+  std::optional<TimeState> decide(const FirstStep& first_step, const TimeState& fresh);
   /// Whether the checkpoint has the arriving step already.
   [[nodiscard]] bool has_the_step() const;
   /// Refuses what the first interval's samples cannot give. A saved average has grown into that, and goes on.
   void check_sampling(const Interval& first) const;
   /// Gives the new run its state. Unless it replays, the directory is then its own; `clock` has taken the first step.
-  void carry_out(Run& run, const Clock& clock);
+  void carry_out(Pipeline& pipeline, const Clock& clock);
 
   [[nodiscard]] bool is_replaying() const { return is_replaying_; }
   /// Whether a replay has to look at the step, and may need its fields. If not, `pass_over` it.
   [[nodiscard]] bool is_decisive(const fieldfold_step& step) const;
   void pass_over(const fieldfold_step& step) { replayed_until_ = end_of(step, replayed_until_.length); }
   /// Checks a decisive step, which may end the replay or change its checkpoint. Returns whether the step is a new one.
-  bool follow(const fieldfold_step& step, Run& run, Timetable& timetable);
+  bool follow(const fieldfold_step& step, Pipeline& pipeline, TimeState& time_state);
 
  private:
   [[nodiscard]] const Clock& saved_clock() const { return checkpoint_->manifest.clock; }
@@ -37,14 +37,14 @@ class Restart {
   [[nodiscard]] Place end_against(const Mark& mark, const fieldfold_step& step) const;
   void begin_replay();
   /// Goes on from the newest checkpoint before the replay. The gap ends at `resumption`.
-  void fall_back(const std::string& reason, const Mark& resumption, Run& run, Timetable& timetable);
-  void take_directory(Run& run, const Clock& clock, std::optional<double> gap_end);
-  [[nodiscard]] output::Rewind plan_rewind(const Run& run, bool has_gap) const;
-  void note_gap(Run& run, double begin, double end) const;
+  void fall_back(const std::string& reason, const Mark& resumption, Pipeline& pipeline, TimeState& time_state);
+  void claim_directory(Pipeline& pipeline, const Clock& clock, std::optional<double> gap_end);
+  [[nodiscard]] output::Rewind plan_rewind(const Pipeline& pipeline, bool has_gap) const;
+  void note_gap(Pipeline& pipeline, double begin, double end) const;
 
   Context& context_;
   Checkpoints& checkpoints_;
-  Arrival arrival_;
+  FirstStep first_step_;
   Start::Kind kind_ = Start::Kind::fresh;
   std::optional<Checkpoint> checkpoint_;
 

@@ -12,7 +12,7 @@
 #include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/run.hpp"
 #include "kernels/default_arithmetic.hpp"
-#include "kernels/tile.hpp"
+#include "kernels/math/tile.hpp"
 #include "kernels/tuning.hpp"
 
 namespace fieldfold::kernels {
@@ -35,9 +35,9 @@ int most_threads(double share_of_cores) {
   return std::max(1, static_cast<int>(cores * share_of_cores + rounding));
 }
 
-class HostBackend final : public Backend {
+class CpuBackend final : public Backend {
  public:
-  explicit HostBackend(int most_threads) : most_threads_(most_threads) {}
+  explicit CpuBackend(int most_threads) : most_threads_(most_threads) {}
 
   [[nodiscard]] std::string name() const override {
     const int threads = std::min(most_threads_, omp_get_max_threads());
@@ -89,8 +89,8 @@ class HostBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_host_backend(double share_of_cores) {
-  return std::make_unique<HostBackend>(most_threads(share_of_cores));
+std::unique_ptr<Backend> make_cpu_backend(double share_of_cores) {
+  return std::make_unique<CpuBackend>(most_threads(share_of_cores));
 }
 
 }  // namespace fieldfold::kernels

@@ -1,6 +1,6 @@
-#include "kernels/cell_jobs.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/run.hpp"
+#include "kernels/math/cell_jobs.hpp"
 
 namespace fieldfold::kernels::cpu {
 namespace {

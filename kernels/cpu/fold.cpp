@@ -5,7 +5,7 @@
 #include "kernels/cpu/lanes.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/run.hpp"
-#include "kernels/folding.hpp"
+#include "kernels/math/folding.hpp"
 #include "kernels/tuning.hpp"
 
 namespace fieldfold::kernels::cpu {
@@ -29,10 +29,10 @@ class Chunk {
   bool fold_quickly(const Tape& tape) {
     load();
     for (int s = 0; s < tape.count; ++s) {
-      const Beat beat = tape.beats[s];
-      for (int k = 0; k < R::inputs; ++k) prefetch_ahead(input(beat.sample.inputs[k]));
+      const TapeEntry entry = tape.entries[s];
+      for (int k = 0; k < R::inputs; ++k) prefetch_ahead(input(entry.sample.inputs[k]));
 #pragma omp simd
-      for (int i = 0; i < count_; ++i) add_quickly(i, beat);
+      for (int i = 0; i < count_; ++i) add_quickly(i, entry);
     }
     int unsound = 0;
 #pragma omp simd reduction(| : unsound)
@@ -49,7 +49,7 @@ class Chunk {
     load();
     double* const entries = state_.weights + first_;
     for (int s = 0; s < tape.count; ++s) {
-      const Sample sample = tape.beats[s].sample;
+      const Sample sample = tape.entries[s].sample;
       const T* const factors = sample.weights != nullptr ? input(sample.weights) : ones.data();
       for (int k = 0; k < R::inputs; ++k) prefetch_ahead(input(sample.inputs[k]));
 #pragma omp simd
@@ -137,9 +137,9 @@ class Chunk {
   }
 
   // The bodies of the vector loops are functions, because OpenMP would keep their variables in memory.
-  void add_quickly(int i, const Beat& beat) {
+  void add_quickly(int i, const TapeEntry& entry) {
     Folding<R, T> cell = get(i);
-    cell.add_quickly(inputs(beat.sample, i), beat);
+    cell.add_quickly(inputs(entry.sample, i), entry);
     set(i, cell);
   }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "kernels/reducing.hpp"
+#include "kernels/math/reducing.hpp"
 
 namespace fieldfold::kernels::cpu {
 

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/run.hpp"
-#include "kernels/selecting.hpp"
+#include "kernels/math/selecting.hpp"
 
 namespace fieldfold::kernels::cpu {
 namespace {

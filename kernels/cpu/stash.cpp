@@ -50,23 +50,23 @@ void stash_run(const T* from, std::int32_t count, Slot* to, std::int64_t to_stri
 
 template <class T, class Slot>
 Running<T> stash_quickly(const Tile& tile, const Channel& channel, bool streaming) {
-  const Part& part = *tile.part;
+  const TiledBox& tiled = *tile.tiled;
   Lanes<T> lanes;
   std::array<T, tuning::cpu::chunk> gathered;
-  const bool dense = part.stride[2] == sizeof(T);
+  const bool dense = tiled.stride[2] == sizeof(T);
   const std::int32_t run = dense ? tile.extent[2] : tuning::cpu::chunk;
   for (std::int64_t i = 0; i < tile.extent[0]; ++i) {
     for (std::int64_t j = 0; j < tile.extent[1]; ++j) {
       for (std::int32_t k = 0; k < tile.extent[2]; k += run) {
         const std::int32_t count = std::min(run, tile.extent[2] - k);
-        const std::byte* const from = channel.data + tile.data_offset + dot({i, j, k}, part.stride);
+        const std::byte* const from = channel.data + tile.data_offset + dot({i, j, k}, tiled.stride);
         if (!dense) {
-          for (std::int32_t n = 0; n < count; ++n) gathered[n] = load_unaligned<T>(from + n * part.stride[2]);
+          for (std::int32_t n = 0; n < count; ++n) gathered[n] = load_unaligned<T>(from + n * tiled.stride[2]);
         }
         Slot* to = static_cast<Slot*>(channel.plane);
-        if (to != nullptr) to += tile.ring_offset + dot({i, j, k}, part.ring_stride);
-        stash_run(dense ? reinterpret_cast<const T*>(from) : gathered.data(), count, to, part.ring_stride[2], streaming,
-                  lanes);
+        if (to != nullptr) to += tile.ring_offset + dot({i, j, k}, tiled.ring_stride);
+        stash_run(dense ? reinterpret_cast<const T*>(from) : gathered.data(), count, to, tiled.ring_stride[2],
+                  streaming, lanes);
       }
     }
   }
@@ -81,9 +81,9 @@ void stash(const Stash& job) {
   share_out(job.work.tiles, values, [&](std::int64_t first, std::int64_t last) {
     for (auto index = static_cast<std::int32_t>(first); index < last; ++index) {
       const Tile tile = find_tile(job.work, index, job.length);
-      const bool plain = is_plain<T>(job, *tile.part);
+      const bool plain = is_plain<T>(job, *tile.tiled);
       for (int component = 0; component < job.components; ++component) {
-        const Channel channel = channel_of(job, tile.part->piece, component);
+        const Channel channel = channel_of(job, tile.tiled->box, component);
         Running<T> running{};
         if (plain) vectorised([&] { running = stash_quickly<T, Slot>(tile, channel, streaming); });
         job.tiles[component * job.work.tiles + index] = plain && running.is_sound(job.is_weight)

@@ -11,7 +11,7 @@
 #include "kernels/cuda/events.hpp"
 #include "kernels/cuda/run.hpp"
 #include "kernels/cuda/runtime.hpp"
-#include "kernels/tile.hpp"
+#include "kernels/math/tile.hpp"
 #include "kernels/tuning.hpp"
 
 namespace fieldfold::kernels {
@@ -135,7 +135,7 @@ class DeviceBackend final : public Backend {
       return record();
     };
     if (bytes > tuning::cuda::staged_bytes) return copy(from)->wait();
-    Staging staging = take_staging(bytes);
+    Staging staging = acquire_staging(bytes);
     std::memcpy(staging.buffer.get(), from, bytes);
     staging.copied = copy(staging.buffer.get());
     staged_.push_back(std::move(staging));
@@ -189,7 +189,7 @@ class DeviceBackend final : public Backend {
   }
 
   /// Uploads end in order, so the oldest buffer is the first to be free.
-  Staging take_staging(std::size_t bytes) {
+  Staging acquire_staging(std::size_t bytes) {
     Staging staging;
     if (staged_.size() >= tuning::cuda::staged_uploads || (!staged_.empty() && staged_.front().copied->done())) {
       staged_.front().copied->wait();

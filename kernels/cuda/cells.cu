@@ -1,6 +1,6 @@
-#include "kernels/cell_jobs.hpp"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/tiles.cuh"
+#include "kernels/math/cell_jobs.hpp"
 
 namespace fieldfold::kernels::cuda {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/tiles.cuh"
-#include "kernels/folding.hpp"
+#include "kernels/math/folding.hpp"
 
 namespace fieldfold::kernels::cuda {
 namespace {
@@ -27,14 +27,14 @@ __device__ __forceinline__ void fold_cell_carefully(const State& state, const Ta
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
       if (first + b >= tape.count) break;
-      const Sample& sample = tape.beats[first + b].sample;
+      const Sample& sample = tape.entries[first + b].sample;
       factor[b] = sample.weights != nullptr ? static_cast<const T*>(sample.weights)[i] : 1;
 #pragma unroll
       for (int k = 0; k < R::inputs; ++k) x[b][k] = static_cast<const T*>(sample.inputs[k])[i];
     }
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
-      if (first + b < tape.count) cell.add_carefully(x[b], factor[b], tape.beats[first + b].sample, entry);
+      if (first + b < tape.count) cell.add_carefully(x[b], factor[b], tape.entries[first + b].sample, entry);
     }
   }
   store_cell<R>(state, i, cell.sums);
@@ -77,7 +77,7 @@ __device__ __forceinline__ void fold_pack(const State& state, const Tape& tape, 
       if (first + b >= tape.count) break;
 #pragma unroll
       for (int k = 0; k < R::inputs; ++k) {
-        x[b][k] = load_pack<size>(static_cast<const T*>(tape.beats[first + b].sample.inputs[k]), pack);
+        x[b][k] = load_pack<size>(static_cast<const T*>(tape.entries[first + b].sample.inputs[k]), pack);
       }
     }
 #pragma unroll
@@ -88,7 +88,7 @@ __device__ __forceinline__ void fold_pack(const State& state, const Tape& tape, 
         std::array<T, R::inputs> inputs;
 #pragma unroll
         for (int k = 0; k < R::inputs; ++k) inputs[k] = x[b][k].values[v];
-        cells[v].add_quickly(inputs, tape.beats[first + b]);
+        cells[v].add_quickly(inputs, tape.entries[first + b]);
       }
       see(first + b, x[b][0]);
     }
@@ -198,7 +198,7 @@ __global__ void __launch_bounds__(threads, tuning::cuda::reducing_blocks)
 
 #pragma unroll 1
   for (int s = first_reduced; s < tape.count; ++s) {
-    const Sample& sample = tape.beats[s].sample;
+    const Sample& sample = tape.entries[s].sample;
     if (sample.tiles == nullptr) continue;
     Running<T> sum = sums.get(s - first_reduced);
     add_left_over(sum, static_cast<const T*>(sample.inputs[0]) + tile.first, tile.count());

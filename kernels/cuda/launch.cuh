@@ -9,7 +9,7 @@
 
 #include "kernels/cuda/run.hpp"
 #include "kernels/cuda/runtime.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/math/portable.hpp"
 
 namespace fieldfold::kernels::cuda {
 

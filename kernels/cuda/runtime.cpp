@@ -80,13 +80,13 @@ void check(cudaError_t status, std::string_view doing) {
 CUcontext context_of(int device) {
   int current = 0;
   check(cudaGetDevice(&current), "to find the current device");
-  CUcontext hosts = nullptr;
-  driver().get_context(&hosts);
-  if (hosts != nullptr && current == device) return hosts;
+  CUcontext solvers = nullptr;
+  driver().get_context(&solvers);
+  if (solvers != nullptr && current == device) return solvers;
   check(cudaSetDevice(device), fmt::format("to start device {}", device));
   CUcontext primary = nullptr;
   driver().get_context(&primary);
-  driver().set_context(hosts);
+  driver().set_context(solvers);
   return primary;
 }
 

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/tiles.cuh"
-#include "kernels/selecting.hpp"
+#include "kernels/math/selecting.hpp"
 
 namespace fieldfold::kernels::cuda {
 namespace {

@@ -10,7 +10,7 @@ __global__ void __launch_bounds__(threads, tuning::cuda::dense_blocks) stash_den
   constexpr int size = pack_size<T>;
   constexpr int batch = tuning::cuda::dense_packs;
   const Tile tile = dense_tile(job.work, blockIdx.x, job.length);
-  const Channel channel = channel_of(job, job.work.first.piece, blockIdx.y);
+  const Channel channel = channel_of(job, job.work.first.box, blockIdx.y);
   const T* const from = reinterpret_cast<const T*>(channel.data) + tile.first;
   Slot* const to = channel.plane != nullptr ? static_cast<Slot*>(channel.plane) + tile.ring_offset : nullptr;
   const std::int32_t packs = tile.count() / size;
@@ -42,9 +42,9 @@ __global__ void __launch_bounds__(threads, tuning::cuda::dense_blocks) stash_den
 /// Whether a thread can take a pack's worth of a row at a time, and store it as one.
 template <class T>
 __device__ bool has_whole_packs(const Tile& tile) {
-  const Part& part = *tile.part;
-  return part.stride[2] == sizeof(T) && part.ring_stride[2] == 1 &&
-         (tile.extent[2] | tile.ring_offset | part.ring_stride[0] | part.ring_stride[1]) % pack_size<T> == 0;
+  const TiledBox& tiled = *tile.tiled;
+  return tiled.stride[2] == sizeof(T) && tiled.ring_stride[2] == 1 &&
+         (tile.extent[2] | tile.ring_offset | tiled.ring_stride[0] | tiled.ring_stride[1]) % pack_size<T> == 0;
 }
 
 /// Any strides. A thread takes `Width` values of a row, which then share the arithmetic that finds them, and takes
@@ -54,14 +54,14 @@ __device__ void stash_rows(const Stash& job, const Tile& tile, const Channel& ch
   constexpr int batch = divide_up(tuning::cuda::row_bytes, sizeof(T) * Components * Width);
   const std::int32_t count = tile.count() / Width;
   if (count == 0) return;
-  const Part& part = *tile.part;
+  const TiledBox& tiled = *tile.tiled;
   const auto narrowed = [](const std::array<std::int64_t, 3>& s) {
     return std::array{static_cast<std::int32_t>(s[0]), static_cast<std::int32_t>(s[1]),
                       static_cast<std::int32_t>(s[2] * Width)};
   };
-  const auto stride = narrowed(part.stride);
-  const auto ring_stride = narrowed(part.ring_stride);
-  const std::int64_t component_stride = part.piece.component_stride;
+  const auto stride = narrowed(tiled.stride);
+  const auto ring_stride = narrowed(tiled.ring_stride);
+  const std::int64_t component_stride = tiled.box.component_stride;
   const std::byte* const from = channel.data + tile.data_offset;
   Slot* const to = channel.plane != nullptr ? static_cast<Slot*>(channel.plane) + tile.ring_offset : nullptr;
 
@@ -100,11 +100,11 @@ template <class T, class Slot, int Components>
 __global__ void __launch_bounds__(threads, tuning::cuda::row_blocks) stash_boxes(const __grid_constant__ Stash job) {
   const Tile tile = find_tile(job.work, blockIdx.x, job.length);
   const int first = blockIdx.y * Components;
-  const bool plain = is_plain<T>(job, *tile.part);
+  const bool plain = is_plain<T>(job, *tile.tiled);
   Running<T> running[Components];
   for (Running<T>& one : running) one = Running<T>::empty();
   if (plain) {
-    const Channel channel = channel_of(job, tile.part->piece, first);
+    const Channel channel = channel_of(job, tile.tiled->box, first);
     if (Components == 1 && has_whole_packs<T>(tile)) {
       stash_rows<T, Slot, 1, pack_size<T>>(job, tile, channel, running);
     } else {
@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(threads, tuning::cuda::row_blocks) stash_boxes
   for (int c = 0; c < Components; ++c) {
     Totals& out = job.tiles[(first + c) * job.work.tiles + blockIdx.x];
     if (plain && finish_quickly(running[c], tile, job.is_weight, out)) continue;
-    finish_carefully<T>(job.work, job.length, channel_of(job, tile.part->piece, first + c), out);
+    finish_carefully<T>(job.work, job.length, channel_of(job, tile.tiled->box, first + c), out);
   }
 }
 
@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(threads, tuning::cuda::row_blocks) stash_boxes
 template <class T>
 __global__ void __launch_bounds__(threads) stash_with_care(const __grid_constant__ Stash job) {
   const Tile tile = find_tile(job.work, blockIdx.x, job.length);
-  reduce_carefully<T, tuning::cuda::careful_values>(tile, channel_of(job, tile.part->piece, blockIdx.y),
+  reduce_carefully<T, tuning::cuda::careful_values>(tile, channel_of(job, tile.tiled->box, blockIdx.y),
                                                     job.tiles[blockIdx.y * job.work.tiles + blockIdx.x]);
 }
 
@@ -136,15 +136,15 @@ constexpr int vector_components = 3;
 enum class Arrangement { dense, boxes, interleaved };
 
 Arrangement arrangement_of(const Stash& job) {
-  const Part& part = job.work.first;
+  const TiledBox& tiled = job.work.first;
   const auto size = static_cast<std::int64_t>(size_of(job.type));
-  const std::int64_t component_stride = job.components > 1 ? part.piece.component_stride : 0;
-  if (job.work.part_count == 1 && part.extent[1] == 1 && part.stride[2] == size && part.ring_stride[2] == 1 &&
-      is_aligned(part.piece.data, pack_bytes) && (component_stride | part.piece.offset * size) % pack_bytes == 0) {
+  const std::int64_t component_stride = job.components > 1 ? tiled.box.component_stride : 0;
+  if (job.work.box_count == 1 && tiled.extent[1] == 1 && tiled.stride[2] == size && tiled.ring_stride[2] == 1 &&
+      is_aligned(tiled.box.data, pack_bytes) && (component_stride | tiled.box.offset * size) % pack_bytes == 0) {
     return Arrangement::dense;
   }
   const bool interleaved =
-      job.components % vector_components == 0 && std::abs(component_stride) < std::abs(part.stride[2]);
+      job.components % vector_components == 0 && std::abs(component_stride) < std::abs(tiled.stride[2]);
   return interleaved && !is_integer(job.type) ? Arrangement::interleaved : Arrangement::boxes;
 }
 

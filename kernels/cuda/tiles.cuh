@@ -4,7 +4,7 @@
 
 #include <cub/block/block_reduce.cuh>
 
-#include "kernels/reducing.hpp"
+#include "kernels/math/reducing.hpp"
 #include "kernels/tuning.hpp"
 
 namespace fieldfold::kernels::cuda {

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <thread>
 
-#include "plugin/node.hpp"
-#include "plugin/ranks.hpp"
+#include "plugin/base/node.hpp"
+#include "plugin/base/ranks.hpp"
 
 namespace fieldfold::plugin {
 namespace {

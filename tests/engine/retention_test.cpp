@@ -1,5 +1,5 @@
 // The wall clock's checkpoints, without a wall clock.
-#include "plugin/retention.hpp"
+#include "plugin/checkpoint/retention.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/elementary.hpp"
-#include "kernels/rules.hpp"
+#include "kernels/math/elementary.hpp"
+#include "kernels/math/rules.hpp"
 #include "rig.hpp"
 
 namespace fieldfold::kernels {

@@ -14,7 +14,7 @@ namespace fieldfold::kernels {
 
 class Rig {
  public:
-  explicit Rig(std::unique_ptr<Backend> backend = make_host_backend()) : backend_(std::move(backend)) {
+  explicit Rig(std::unique_ptr<Backend> backend = make_cpu_backend()) : backend_(std::move(backend)) {
     backend_->enter(std::nullopt);
   }
   ~Rig() { backend_->leave(); }
@@ -43,8 +43,8 @@ class Rig {
     return values;
   }
 
-  Work work(const std::vector<Piece>& pieces) {
-    lists_.emplace_back().assign(*backend_, pieces);
+  Work work(const std::vector<InputBox>& boxes) {
+    lists_.emplace_back().assign(*backend_, boxes);
     return lists_.back().work();
   }
 
@@ -72,7 +72,7 @@ class OnBackend : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     try {
-      rig = std::make_unique<Rig>(GetParam() == "host" ? make_host_backend() : make_device_backend(std::nullopt));
+      rig = std::make_unique<Rig>(GetParam() == "host" ? make_cpu_backend() : make_device_backend(std::nullopt));
     } catch (const std::exception& error) {
       // Any other error may be an earlier kernel's.
       if (!testing::Value(error.what(), testing::ContainsRegex("to find a GPU|has no CUDA"))) throw;

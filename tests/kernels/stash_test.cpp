@@ -4,7 +4,7 @@
 #include <numeric>
 #include <span>
 
-#include "kernels/portable.hpp"
+#include "kernels/math/portable.hpp"
 #include "kernels/tuning.hpp"
 #include "rig.hpp"
 
@@ -18,43 +18,43 @@ class Stashes : public OnBackend {
   void check_random_boxes(Type type) {
     const int components = below(2) == 0 ? 1 : 1 + below(3);
     const bool faulty = std::is_floating_point_v<T> && below(4) == 0;
-    std::vector<Piece> pieces(below(2) == 0 ? 1 : 1 + below(5));
+    std::vector<InputBox> boxes(below(2) == 0 ? 1 : 1 + below(5));
     std::vector<std::vector<double>> expected(components);
     std::vector<bool> owned;
-    for (Piece& piece : pieces) {
-      auto& n = piece.extent;
+    for (InputBox& box : boxes) {
+      auto& n = box.extent;
       n = below(4) == 0 ? std::array<std::int64_t, 3>{1, 1, below(30'000)}
                         : std::array{1 + below(9), 1 + below(70), 1 + below(70)};
       const std::int64_t gap = below(2) * below(4);
       const bool interleaved = below(2) == 0;
       const std::int64_t step = interleaved ? components * sizeof(T) : sizeof(T);
-      piece.stride = {step * (n[2] + gap) * (n[1] + gap), step * (n[2] + gap), step};
-      piece.component_stride = interleaved ? sizeof(T) : piece.stride[0] * n[0];
+      box.stride = {step * (n[2] + gap) * (n[1] + gap), step * (n[2] + gap), step};
+      box.component_stride = interleaved ? sizeof(T) : box.stride[0] * n[0];
       std::int64_t origin = below(8) == 0 ? below(8) : 0;
-      std::vector<std::byte> memory(origin + piece.stride[0] * n[0] * components);
+      std::vector<std::byte> memory(origin + box.stride[0] * n[0] * components);
       if (below(4) == 0) {
-        origin += piece.stride[1] * (n[1] - 1);
-        piece.stride[1] *= -1;
+        origin += box.stride[1] * (n[1] - 1);
+        box.stride[1] *= -1;
       }
-      piece.offset = piece.index = std::ssize(owned);
-      piece.ring_stride = {n[1] * n[2], n[2]};
-      piece.index_stride = {n[1] * n[2], n[2], 1};
-      piece.volume = 0.5;
-      piece.owned = below(5) > 0;
+      box.offset = box.index = std::ssize(owned);
+      box.ring_stride = {n[1] * n[2], n[2]};
+      box.index_stride = {n[1] * n[2], n[2], 1};
+      box.volume = 0.5;
+      box.owned = below(5) > 0;
       for (std::int64_t i = 0; i < n[0] * n[1] * n[2]; ++i) {
-        owned.push_back(piece.owned);
-        const std::int64_t at = origin + dot({i / n[2] / n[1], i / n[2] % n[1], i % n[2]}, piece.stride);
+        owned.push_back(box.owned);
+        const std::int64_t at = origin + dot({i / n[2] / n[1], i / n[2] % n[1], i % n[2]}, box.stride);
         for (int c = 0; c < components; ++c) {
           const T x = faulty && below(9000) == 0 ? highest<T> : static_cast<T>(below(20'001) - 10'000);
-          store_unaligned(&memory[at + c * piece.component_stride], x);
+          store_unaligned(&memory[at + c * box.component_stride], x);
           expected[c].push_back(static_cast<double>(x));
         }
       }
-      piece.data = rig->put(memory) + origin;
+      box.data = rig->put(memory) + origin;
     }
 
     const std::int64_t count = std::ssize(owned);
-    Stash job{.work = rig->work(pieces),
+    Stash job{.work = rig->work(boxes),
               .type = type,
               .components = components,
               .slot = rig->room<double>(components * padded(count)),

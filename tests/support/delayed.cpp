@@ -149,7 +149,7 @@ class DelayedBackend final : public kernels::Backend {
     if (!entered_) throw std::logic_error("work was queued outside enter and leave");
   }
 
-  std::unique_ptr<kernels::Backend> worker_ = kernels::make_host_backend();
+  std::unique_ptr<kernels::Backend> worker_ = kernels::make_cpu_backend();
   bool entered_ = false;
 };
 

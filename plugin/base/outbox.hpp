@@ -1,0 +1,88 @@
+// The output directory, and the order in which files appear in it.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "input/config.hpp"
+#include "output/dataset.hpp"
+#include "output/files.hpp"
+#include "output/writer.hpp"
+#include "plugin/base/ranks.hpp"
+
+namespace fieldfold::plugin {
+
+class Outbox {
+ public:
+  using Job = output::Writer::Job;
+  using Files = std::vector<output::Path>;
+  enum class Progress : std::int8_t { lost, writing, written };
+  /// Follows this rank's files of one result.
+  using Ticket = std::shared_ptr<std::atomic<Progress>>;
+
+  /// The root locks the directory.
+  Outbox(output::Path directory, const input::Config& config, Ranks& ranks, DeferredErrors& deferred);
+
+  [[nodiscard]] const output::Path& directory() const { return directory_; }
+  [[nodiscard]] const output::Format& format() const { return format_; }
+
+  /// `files` are those that the job may write. It is lost if failed jobs leave it no room, and then this is false.
+  bool submit(Job job, const Files& files);
+  /// Waits for finished jobs to free memory. If failed ones hold it, the job that wanted it counts as lost.
+  bool wait_for(const std::function<bool()>& has_room);
+
+  static Ticket new_ticket() { return std::make_shared<std::atomic<Progress>>(Progress::writing); }
+  /// The root runs `index`, which names the ticket's files, once every rank has written its own. All ranks call this,
+  /// after they have submitted those files in the same series.
+  void index_when_written(const Ticket& ticket, Job index, Files files);
+
+  /// Passes failed writes on as problems and tries them again, and starts the indices that are due. Collective.
+  void exchange();
+  /// Tries all that is left to write, and returns whether that has succeeded. If not, it is a problem. Collective.
+  bool drain();
+  /// Whether all but the summary was written when it was last drained, and nothing is lost. The same on every rank.
+  [[nodiscard]] bool has_all_results() const { return !holds_results_ && loss_.empty(); }
+  /// Puts what this rank has written on the disk. It has been drained.
+  void flush();
+  void note_loss(const std::string& cause);
+  /// Why a result is lost for good, or nothing. The same on every rank.
+  [[nodiscard]] const std::string& loss() const { return loss_; }
+
+  /// Ends the writer's thread and gives up the directory. Failed writes stay for `reclaim`.
+  void release();
+  /// Takes the directory again, unless another run has used it meanwhile.
+  void reclaim();
+  [[nodiscard]] bool is_released() const { return is_released_; }
+
+ private:
+  struct Waiting {
+    Ticket ticket;
+    Job index;
+    Files files;
+  };
+
+  /// Starts the indices that are due, and returns why a write has failed on some rank. Collective.
+  std::string share_news();
+  bool note_room(bool has_room);
+
+  output::Path directory_;
+  output::Format format_;
+  bool must_flush_;
+  Ranks& ranks_;
+  DeferredErrors& deferred_;
+  std::optional<output::DirectoryLock> lock_;
+  bool is_released_ = false;
+  output::FileVersion summary_at_release_{};
+  std::vector<Waiting> waiting_;
+  std::set<output::Path> unflushed_;
+  bool holds_results_ = false;
+  std::string own_loss_;
+  std::string loss_;
+  output::Writer writer_;  ///< Last, so that its jobs end while the lock is held.
+};
+
+}  // namespace fieldfold::plugin

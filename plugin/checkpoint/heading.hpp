@@ -1,0 +1,59 @@
+// What is known of the checkpoints in a directory without reading their state.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "output/ledger.hpp"
+#include "plugin/time/clock.hpp"
+
+namespace fieldfold::plugin {
+
+/// The first keys of a manifest.
+struct Heading {
+  static constexpr const char* live = "live";
+  static constexpr const char* saved = "saved";
+
+  Clock clock;
+  std::string steps;                  ///< Whether its run was `live` or averaged `saved` steps. Format 1 does not say.
+  bool is_automatic = false;          ///< Nobody asked for it.
+  std::vector<std::string> kept_for;  ///< The solver's own files of that step, relative to the output directory.
+
+  void members(auto&& visit) {
+    visit("clock", clock);
+    visit("steps", steps);
+    visit("is_automatic", is_automatic);
+    visit("kept_for", kept_for);
+  }
+};
+
+struct Listing : Heading {
+  std::string path;
+
+  void members(auto&& visit) {
+    Heading::members(visit);
+    visit("path", path);
+  }
+};
+
+struct Catalogue {
+  std::vector<Listing> kept;       ///< The oldest first.
+  std::vector<Listing> abandoned;  ///< By rollbacks.
+  std::vector<Listing> replaced;   ///< By runs that started afresh.
+  std::vector<std::string> damaged;
+  std::string damage;  ///< What is wrong with those.
+  bool has_summary = false;
+  output::LastRun last_run;  ///< As the summary has it.
+
+  void members(auto&& visit) {
+    visit("kept", kept);
+    visit("abandoned", abandoned);
+    visit("replaced", replaced);
+    visit("damaged", damaged);
+    visit("damage", damage);
+    visit("has_summary", has_summary);
+    visit("last_run", last_run);
+  }
+};
+
+}  // namespace fieldfold::plugin

@@ -1,0 +1,133 @@
+// What a checkpoint says about itself. docs/restart.md describes the format; a released member never changes.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plugin/checkpoint/heading.hpp"
+#include "plugin/diagnostics/recorder.hpp"
+#include "plugin/diagnostics/selector.hpp"
+#include "plugin/fold/average.hpp"
+#include "plugin/space/geometry.hpp"
+
+namespace fieldfold::plugin {
+
+inline constexpr int checkpoint_version = 2;
+
+/// A checkpoint that is not as it was written. An older one may take its place.
+struct Damaged : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct SavedState {
+  std::string name;
+  std::string layout;
+  std::vector<std::string> planes;
+
+  void members(auto&& visit) {
+    visit("name", name);
+    visit("layout", layout);
+    visit("planes", planes);
+  }
+};
+
+struct SavedLayout {
+  std::string name;
+  Order order = c_order;
+  std::vector<Box> boxes;
+
+  [[nodiscard]] std::int64_t count() const;
+
+  void members(auto&& visit) {
+    visit("name", name);
+    visit("order", order);
+    visit("boxes", boxes);
+  }
+};
+
+/// One rank's planes of one average.
+struct SavedFile {
+  std::uint64_t bytes = 0;
+  std::uint64_t checksum = 0;
+  std::int64_t list_first = 0;  ///< Its part of a flat list of cells.
+  std::int64_t list_count = 0;
+  bool has_ids = false;  ///< Then they come first.
+  std::vector<SavedLayout> layouts;
+
+  [[nodiscard]] const SavedLayout& layout(const std::string& name) const;
+
+  void members(auto&& visit) {
+    visit("bytes", bytes);
+    visit("checksum", checksum);
+    visit("list_first", list_first);
+    visit("list_count", list_count);
+    visit("has_ids", has_ids);
+    visit("layouts", layouts);
+  }
+};
+
+using Settings = std::map<std::string, std::string>;
+
+struct SavedAverage {
+  std::string name;
+  Settings settings;
+  Settings shapes;  ///< Of each field.
+  bool has_error_bars = false;
+  bool lacks_variance = false;
+  Windows windows;
+  SteadyDetector steady;
+  Average::Frames frames;
+  double written_until = 0;  ///< The state still owes the results after that time.
+  std::vector<Bookkeeping> all_books;
+  std::vector<SavedState> states;
+  std::vector<SavedFile> files;
+
+  void members(auto&& visit) {
+    visit("name", name);
+    visit("settings", settings);
+    visit("shapes", shapes);
+    visit("has_error_bars", has_error_bars);
+    visit("lacks_variance", lacks_variance);
+    visit("schedule", windows);
+    visit("steady", steady);
+    visit("frames", frames);
+    visit("written_until", written_until);
+    visit("tallies", all_books);
+    visit("terms", states);
+    visit("files", files);
+  }
+};
+
+struct Manifest : Heading {
+  std::vector<History> diagnostics;
+  std::vector<SelectionCounts> selections;
+  std::vector<SavedAverage> averages;
+  std::int64_t sample = 0;  ///< Format 1 does not say.
+  Sampler sampler;
+  std::vector<std::array<double, 2>> gaps;
+  Fingerprints fingerprints;
+  Geometry geometry;
+
+  [[nodiscard]] const SavedAverage* find(const std::string& average) const;
+
+  void members(auto&& visit) {
+    Heading::members(visit);
+    visit("diagnostics", diagnostics);
+    visit("selections", selections);
+    visit("averages", averages);
+    visit("sample", sample);
+    visit("sampler", sampler);
+    visit("gaps", gaps);
+    visit("fingerprints", fingerprints);
+    visit("geometry", geometry);
+  }
+};
+
+std::string to_text(Manifest manifest);
+/// Both throw Damaged or, for a newer version, an Error that names `path`. An older version is migrated.
+Heading parse_heading(const std::string& text, const std::string& path);
+Manifest parse_manifest(const std::string& text, const std::string& path);
+
+}  // namespace fieldfold::plugin

@@ -1,0 +1,54 @@
+#include "plugin/checkpoint/migration.hpp"
+
+#include <cmath>
+
+#include "kernels/math/cell.hpp"
+
+namespace fieldfold::plugin {
+
+void migrate_clock(Clock& clock) {
+  clock.origin = {clock.begin, clock.usual_step()};
+  clock.latest = {clock.time, clock.last.length};
+}
+
+void migrate_manifest(Manifest& manifest, std::span<const Interval> unsampled) {
+  migrate_clock(manifest.clock);
+  manifest.sampler.time = unsampled.empty() ? manifest.clock.time : unsampled.front().begin;
+  for (SavedAverage& average : manifest.averages) {
+    const auto says = [&](const std::string& key, std::string_view words) {
+      const auto found = average.settings.find(key);
+      return found != average.settings.end() && found->second.find(words) != std::string::npos;
+    };
+    // `converged` may have brought the second moment at a restart. A statistic that needs it had it from the start.
+    average.lacks_variance = average.has_error_bars;
+    for (const char* word : {"variance", "std", "rms", "skewness", "kurtosis"}) {
+      if (says("statistics", word)) average.lacks_variance = false;
+    }
+    for (Bookkeeping& books : average.all_books)
+      books.phase_time = says("phase", "bins") && !books.empty() ? std::nan("") : 0;
+
+    if (!average.windows.has_started || unsampled.empty()) continue;
+    // The next step finds the edges among them in its past, as it does after a gap.
+    Windows::Skipped& skipped = average.windows.skipped;
+    skipped.begin = unsampled.front().begin;
+    for (const Interval& interval : unsampled) skipped.weight += says("weighting", "samples") ? 1 : interval.length;
+    skipped.aged_to = says("window", "steps") ? static_cast<double>(unsampled.back().count) : unsampled.back().end;
+  }
+}
+
+void migrate_phase_time(Bookkeeping& books, const input::Average& average, int bin, const Clock& clock) {
+  if (!average.phase || !std::isnan(books.phase_time)) return;
+  const auto [period, unit] = average.phase->period;
+  const double step = unit == input::Unit::time ? clock.usual_step() : 1;
+  books.phase_time = (bin + 0.5) * period / average.phase->bins + step / 2;
+}
+
+void migrate_harmonic(RuleState& state, double nominal_weight) {
+  std::vector<double> halves = state.get(state.weights_plane());
+  for (double& weight : halves) weight = kernels::decode_weight(weight, nominal_weight) / 2;
+  const int cosines = kernels::mean_count(kernels::Sums::harmonic) + 2;
+  state.set(cosines, halves);
+  state.set(cosines + 1, halves);
+}
+
+}  // namespace fieldfold::plugin

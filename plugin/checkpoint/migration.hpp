@@ -1,0 +1,22 @@
+// Gives a checkpoint of format 1 what it lacks.
+#pragma once
+
+#include <span>
+
+#include "plugin/checkpoint/manifest.hpp"
+
+namespace fieldfold::plugin {
+
+void migrate_clock(Clock& clock);
+
+/// `unsampled` are the steps since its last sample, which its schedules have not seen. It leaves the bins' phase times
+/// NaN, since the manifest has the period only as text.
+void migrate_manifest(Manifest& manifest, std::span<const Interval> unsampled);
+
+/// Estimates a phase time that is NaN, from the middle of its bin and the length of the steps.
+void migrate_phase_time(Bookkeeping& books, const input::Average& average, int bin, const Clock& clock);
+
+/// Gives a harmonic the sums that its cosine and sine have with each other over whole periods.
+void migrate_harmonic(RuleState& state, double nominal_weight);
+
+}  // namespace fieldfold::plugin

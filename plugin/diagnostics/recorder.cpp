@@ -1,0 +1,247 @@
+#include "plugin/diagnostics/recorder.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "input/input.hpp"
+
+namespace fieldfold::plugin {
+namespace {
+
+static_assert(exchange_period <= kernels::max_gather);
+
+constexpr std::size_t most_unwritten_cells = 1 << 16;
+
+double as_real(const output::Number& number) {
+  return std::visit([](auto value) { return static_cast<double>(value); }, number);
+}
+
+void add_exactly(History& history, __int128_t value) {
+  const __int128_t total = history.exact() + value;
+  history.exact_high = static_cast<std::int64_t>(total >> 64);
+  history.exact_low = static_cast<std::uint64_t>(total);
+}
+
+void add_compensated(History& history, double value) {
+  const double total = history.total + value;
+  const double part = total - history.total;
+  if (std::isfinite(total)) history.total_error += (history.total - (total - part)) + (value - part);
+  history.total = total;
+}
+
+/// Checkpoints find fingerprints by it, so it never changes.
+std::string channel_name(const Plan& plan, int ring, int component) {
+  const Field& field = plan.field_of(ring);
+  const Grid& grid = plan.fields.grid;
+  const Box& region = plan.rings[ring].layout.region;
+  std::string name = field.components > 1 ? fmt::format("{}[{}]", field.name, component) : field.name;
+  if (region == grid.box(field.on_nodes)) return name;
+  return fmt::format("{} from {} to {}", name, in_words(region.lo, grid.dimensions),
+                     in_words(region.hi, grid.dimensions));
+}
+
+}  // namespace
+
+DiagnosticsRecorder::DiagnosticsRecorder(Context& context, const Plan& plan, std::span<Ring> rings)
+    : detectors(plan.averages.size()),
+      context_(context),
+      plan_(plan),
+      rings_(rings),
+      columns_(plan_columns(context.config, plan)) {
+  for (int ring = 0; ring < std::ssize(rings); ++ring) {
+    first_channel_.push_back(static_cast<int>(channels_.size()));
+    for (int component = 0; component < plan.field_of(ring).components; ++component) {
+      channels_.push_back({ring, component});
+      fingerprints_.push_back(
+          {.name = channel_name(plan, ring, component), .has_volumes = plan.rings[ring].has_diagnostics()});
+    }
+  }
+  std::vector<std::string> names;
+  for (const Column& column : columns_) {
+    histories.push_back({column.name});
+    names.push_back(column.name);
+  }
+  for (const input::Average& average : context.config.averages) {
+    const auto found = std::ranges::find(names, average.steady);
+    if (average.steady && found == names.end()) {
+      fail(FIELDFOLD_ERROR_CONFIG, "{}: '{}' waits for {} to be steady, which is no column of the diagnostics{}",
+           average.where, average.name, *average.steady, input::suggest(*average.steady, names));
+    }
+    watched_.push_back(average.steady ? static_cast<int>(found - names.begin()) : -1);
+  }
+}
+
+void DiagnosticsRecorder::resume(std::span<const History> saved) {
+  for (History& history : histories) {
+    const auto found = std::ranges::find(saved, history.name, &History::name);
+    history = found != saved.end() ? *found : History{history.name};
+  }
+}
+
+void DiagnosticsRecorder::gather() {
+  if (recorded_.empty()) return;
+  request_totals();
+  std::swap(gathered_, recorded_);
+}
+
+void DiagnosticsRecorder::request_totals() {
+  for (Ring& ring : rings_) ring.gather();
+  if (context_.devices.has_device()) arrival_ = context_.devices.backend(true).record();
+}
+
+Fingerprints DiagnosticsRecorder::probe() {
+  request_totals();
+  measure(1);
+  Fingerprints found = fingerprints_;
+  for (Fingerprint& print : found) print.step = 0;
+  update(found, 0, {.interval = {.count = 1}});
+  std::erase_if(found, [](const Fingerprint& print) { return print.step == 0; });
+  return found;
+}
+
+void DiagnosticsRecorder::update(Fingerprints& fingerprints, int step, const StepRecord& row) const {
+  for (std::size_t i = 0; i < channels_.size(); ++i) {
+    const int ring = channels_[i].ring;
+    if (!rings_[ring].visit(step).is_read) continue;
+    const kernels::Totals& totals = measures_[step * channels_.size() + i].totals;
+    const bool is_integer = kernels::is_integer(plan_.field_of(ring).type);
+    const auto extremum = [&](kernels::Number number) {
+      if (totals.count == 0) return 0.0;
+      return is_integer ? static_cast<double>(number.integer) : number.real;
+    };
+    Fingerprint& print = fingerprints[i];
+    print.step = row.interval.count;
+    print.mark = row.mark;
+    print.count = totals.count;
+    print.sum = is_integer ? static_cast<double>(exact_sum(totals)) : totals.sum.real;
+    print.square = totals.square;
+    print.min = extremum(totals.min);
+    print.max = extremum(totals.max);
+  }
+}
+
+void DiagnosticsRecorder::collect(std::span<Windows> windows) {
+  if (gathered_.empty()) return;
+  measure(static_cast<int>(gathered_.size()));
+  for (std::size_t step = 0; step < gathered_.size(); ++step) {
+    const auto measures = std::span(measures_).subspan(step * channels_.size(), channels_.size());
+    check(gathered_[step], measures);
+    tabulate(gathered_[step], measures);
+    decide(gathered_[step], windows);
+    update(fingerprints_, static_cast<int>(step), gathered_[step]);
+  }
+  gathered_.clear();
+  if (unwritten_.size() > most_unwritten_cells) write_rows();
+}
+
+void DiagnosticsRecorder::measure(int steps) {
+  if (arrival_) arrival_->wait();
+  const Grid& grid = plan_.fields.grid;
+  measures_.clear();
+  for (int step = 0; step < steps; ++step) {
+    for (const auto [ring, component] : channels_) {
+      kernels::Totals totals = rings_[ring].totals(step, component);
+      if (grid.is_list && !plan_.field_of(ring).is_particle) {
+        if (totals.fault_at != kernels::nowhere) totals.fault_at = grid.list.id(totals.fault_at);
+        if (plan_.rings[ring].reduce == kernels::Reduce::full && totals.count > 0) {
+          totals.argmin = grid.list.id(totals.argmin);
+          totals.argmax = grid.list.id(totals.argmax);
+        }
+      }
+      // A counted list is as long as its counter says. What goes on to the other ranks is only what it dropped.
+      const std::int64_t length = rings_[ring].visit(step).capacity + std::min<std::int64_t>(totals.excess, 0);
+      totals.excess = std::max<std::int64_t>(totals.excess, 0);
+      measures_.push_back({totals, length});
+    }
+  }
+  measures_ = context_.ranks.all_reduce(std::move(measures_), [&](auto& into, auto& later) { merge(into, later); });
+}
+
+void DiagnosticsRecorder::merge(std::vector<Measure>& into, std::vector<Measure>& later) const {
+  for (std::size_t i = 0; i < into.size(); ++i) {
+    kernels::Totals& more = later[i].totals;
+    for (std::int64_t* index : {&more.argmin, &more.argmax, &more.fault_at}) {
+      if (*index < kernels::nowhere - into[i].length) *index += into[i].length;
+    }
+    const kernels::Type type = plan_.field_of(channels_[i % channels_.size()].ring).type;
+    into[i] = {kernels::combine(into[i].totals, more, type), into[i].length + later[i].length};
+  }
+}
+
+void DiagnosticsRecorder::check(const StepRecord& row, std::span<const Measure> measures) {
+  for (std::size_t i = 0; i < measures.size(); ++i) {
+    const auto [ring, component] = channels_[i];
+    const kernels::Totals& totals = measures[i].totals;
+    const Field& field = plan_.field_of(ring);
+    if (field.is_particle && totals.excess > 0 && !std::exchange(has_warned_of_drops_, true)) {
+      context_.log.warn(fmt::format("{} had no room for {} records at step {}, which its diagnostics lack", field.name,
+                                    totals.excess, row.number));
+    }
+    if (totals.fault_at != kernels::nowhere) {
+      context_.deferred.add(FIELDFOLD_ERROR_DATA,
+                            describe_fault(totals, field, component, plan_.fields.grid, row.number));
+      return;
+    }
+  }
+}
+
+void DiagnosticsRecorder::tabulate(const StepRecord& row, std::span<const Measure> measures) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Column& column = columns_[i];
+    const kernels::Totals& totals = measures[first_channel_[column.ring] + column.component].totals;
+    History& history = histories[i];
+    history.latest = column_value(column, totals, plan_);
+    const double real = as_real(history.latest);
+    if (std::isnan(real)) continue;
+    history.mean.add(real, row.interval.length);
+    add_compensated(history, real);
+    if (const auto* integer = std::get_if<std::int64_t>(&history.latest)) {
+      add_exactly(history, *integer);
+    } else if (column.is_integer) {
+      add_exactly(history, exact_sum(totals));
+      context_.deferred.add(FIELDFOLD_ERROR_DATA,
+                            fmt::format("{} is {} at step {}, which is an overflow of 64-bit integers", column.name,
+                                        exact_sum(totals), row.number));
+    }
+  }
+  if (!context_.outbox || !context_.ranks.is_root() || columns_.empty()) return;
+  unwritten_.insert(unwritten_.end(), {row.number, row.interval.end});
+  for (const History& history : histories) unwritten_.push_back(history.latest);
+}
+
+void DiagnosticsRecorder::decide(const StepRecord& row, std::span<Windows> windows) {
+  for (std::size_t average = 0; average < watched_.size(); ++average) {
+    if (watched_[average] < 0 || windows[average].steady_after >= 0) continue;
+    const double value = as_real(histories[watched_[average]].latest);
+    if (std::isfinite(value)) detectors[average].add(value);
+    if (row.interval.count % exchange_period != 0 || !detectors[average].is_steady()) continue;
+    // The step at which this row arrives at the latest, so that asking for results early changes nothing.
+    windows[average].steady_after = row.interval.count + exchange_period;
+    detectors[average] = {};
+    context_.log.info(fmt::format("{} is steady at step {}; '{}' starts {} steps later",
+                                  columns_[watched_[average]].name, row.number, context_.config.averages[average].name,
+                                  exchange_period));
+  }
+}
+
+void DiagnosticsRecorder::write_rows() {
+  if (unwritten_.empty()) return;
+  std::vector<std::string> names{"step", "time"};
+  for (const Column& column : columns_) names.push_back(column.name);
+  const std::size_t bytes = unwritten_.size() * sizeof(output::Number);
+  const output::Path path = context_.outbox->directory() / "diagnostics.csv";
+  auto append = [table = output::Table(path, std::move(names)), cells = std::exchange(unwritten_, {})]() mutable {
+    table.append(cells);
+  };
+  context_.outbox->submit({"diagnostics", std::move(append), bytes}, {path});
+}
+
+output::Summary::Diagnostic DiagnosticsRecorder::summary(std::size_t column) const {
+  const History& history = histories[column];
+  output::Summary::Diagnostic entry{history.name, history.total + history.total_error, history.mean.value(),
+                                    history.mean.standard_error()};
+  if (columns_[column].is_integer) entry.total = history.exact();
+  return entry;
+}
+
+}  // namespace fieldfold::plugin

@@ -1,0 +1,105 @@
+// One selection of the YAML: picks particles on their back end, and brings the kept records to the root.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "plugin/base/context.hpp"
+#include "plugin/diagnostics/recorder.hpp"
+#include "plugin/diagnostics/selection_files.hpp"
+#include "plugin/space/fields.hpp"
+
+namespace fieldfold::plugin {
+
+struct SelectionCounts {
+  std::string name;
+  std::int64_t matched = 0;
+  std::int64_t kept = 0;
+  std::int64_t dropped = 0;
+
+  void members(auto&& visit) {
+    visit("name", name);
+    visit("matched", matched);
+    visit("kept", kept);
+    visit("dropped", dropped);
+  }
+};
+
+class Selector {
+ public:
+  Selector(Context& context, const input::Selection& config, const Fields& fields);
+
+  /// Checks the arrays and makes room. Changes no result.
+  void load(const Views& views);
+  void select(const StepRecord& row);
+  /// Counts and writes the steps up to that one. Collective.
+  void collect_until(std::int64_t last_step);
+
+  /// The root's are the true ones. A probe counts a step's matches and keeps nothing. It is collective, and all steps
+  /// before it have been taken.
+  [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
+  Fingerprint probe(const Views& views);
+  /// The fields that it reads.
+  [[nodiscard]] const std::vector<int>& fields() const { return read_; }
+
+  /// The latest step's, on every rank. Collective unless `has_latest`.
+  const std::vector<kernels::Number>& latest();
+  [[nodiscard]] bool has_latest() const { return is_latest_shared_; }
+  [[nodiscard]] const std::vector<RecordMember>& members() const { return members_; }
+  [[nodiscard]] std::size_t record_length() const { return 1 + job_.keep.size(); }
+
+  SelectionCounts counts;  ///< The root's are the true ones.
+  std::optional<SelectionFiles> files;
+
+ private:
+  struct SizedBuffer {
+    kernels::Buffer memory;
+    std::size_t bytes = 0;
+  };
+  struct Pending {
+    StepRecord row;
+    SizedBuffer room;  ///< Empty once nobody will ask for its records.
+    std::int64_t capacity = 0;
+    kernels::EventPtr done;
+  };
+  struct SelectedRecords {
+    StepRecord row;
+    kernels::Matches matches;
+    std::vector<kernels::Number> records;
+
+    void members(auto&& visit) {
+      visit("row", row);
+      visit("matches", matches);
+      visit("records", records);
+    }
+  };
+
+  [[nodiscard]] kernels::Matches* matches_of(const StepRecord& row) const;
+  void make_room(SizedBuffer& room, std::size_t bytes);
+  void find_room(std::size_t bytes);
+  [[nodiscard]] Fingerprint fingerprint_of(const SelectedRecords& step) const;
+  void receive_oldest();
+  void join(SelectedRecords& into, SelectedRecords& later) const;
+  void count(const SelectedRecords& step);
+
+  Context& context_;
+  const input::Selection& config_;
+  const Fields& fields_;
+  Fingerprint fingerprint_;
+  std::vector<int> read_;  ///< Fields: those of the ranges, then the kept ones.
+  kernels::Backend* backend_ = nullptr;
+  std::vector<RecordMember> members_;
+  kernels::Select job_;
+
+  SizedBuffer workspace_;
+  SizedBuffer next_;
+  std::vector<SizedBuffer> spare_;
+  kernels::Buffer matches_;
+  std::deque<Pending> pending_;
+  std::vector<SelectedRecords> received_;
+  std::vector<kernels::Number> latest_;
+  bool is_latest_shared_ = false;
+};
+
+}  // namespace fieldfold::plugin

@@ -1,0 +1,156 @@
+#include "plugin/fold/average.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace fieldfold::plugin {
+
+Average::Average(const Plan& plan, const AveragePlan& average, std::span<Ring> rings, Devices& devices, Ranks& ranks)
+    : frames{.shown = average.frame_count() - 1},
+      context_(std::make_unique<AverageContext>(AverageContext{plan, average, rings, devices, ranks})),
+      batches_(*context_),
+      bins_(bin_count(*average.config)),
+      panes_(pane_count(*average.config)) {
+  for (int i = 0; i < average.frame_count() * bins_; ++i) accumulators.emplace_back(*context_);
+}
+
+bool Average::apply(const Action& action, const Interval& interval, int slot) {
+  switch (action.kind) {
+    case Action::Kind::add:
+      frame(frames.live)[action.bin].add(action, interval, slot);
+      frames.is_unwritten = true;
+      watch_harmonics(frame(frames.live)[action.bin].books);
+      return false;
+    case Action::Kind::end_batch:
+      batches_.end_batch(frame(frames.live)[action.bin], interval.count);
+      return false;
+    case Action::Kind::end_window:
+      end_window(action.end);
+      return true;
+    case Action::Kind::end:
+      return claim_unwritten();
+  }
+  return false;
+}
+
+bool Average::claim_unwritten() { return !config().window && std::exchange(frames.is_unwritten, false); }
+
+void Average::cut_short() {
+  batches_.judge_all();
+  fold();
+  double end = std::numeric_limits<double>::lowest();
+  for (const Accumulator& bin : frame(frames.live)) {
+    if (!bin.books.empty()) end = std::max(end, bin.books.end);
+  }
+  // The shown frame must keep the finished window, so the panes are gathered in the oldest.
+  const std::int64_t oldest = panes_ == 1 ? frames.live : (frames.live + 1) % panes_;
+  for (int age = 1; age < panes_; ++age) {
+    for (int bin = 0; bin < bins_; ++bin) frame(oldest)[bin].merge(frame((oldest + age) % panes_)[bin]);
+  }
+  unfinished_ = {oldest, end};
+}
+
+void Average::return_to_finished() {
+  if (!std::ranges::all_of(frame(frames.shown), &Bookkeeping::empty, &Accumulator::books)) unfinished_.reset();
+}
+
+void Average::watch_harmonics(const Bookkeeping& books) {
+  for (std::size_t harmonic = 0; harmonic < books.aliased.size() && !has_warned_of_harmonics_; ++harmonic) {
+    if (books.resolves(harmonic)) continue;
+    has_warned_of_harmonics_ = true;
+    warning_ = fmt::format(
+        "by time {} the steps have grown so that the harmonic {} of '{}' is beyond half the rate of "
+        "the samples, so it is NaN",
+        books.end, config().harmonics[harmonic], config().name);
+  }
+}
+
+void Average::watch_bins() {
+  for (int bin = 0; bin < bins_ && plan().sample > 1 && !has_warned_of_bins_; ++bin) {
+    if (!shown(bin).books.empty() || !stamp(bin)) continue;
+    has_warned_of_bins_ = true;
+    warning_ = fmt::format("with a `sample` every {} steps none has fallen in the phase bin {} of '{}', so it is NaN",
+                           plan().sample, bin, config().name);
+  }
+}
+
+bool Average::may_skip_bins(const output::Stamp& whole, std::int64_t steps) const {
+  if (plan().sample == 1 || !config().phase) return false;
+  const auto [period, unit] = config().phase->period;
+  const double span = unit == input::Unit::time ? whole.end - whole.begin : static_cast<double>(steps + plan().sample);
+  return span >= period * (1 - edge_tolerance);
+}
+
+void Average::end_window(double time) {
+  batches_.judge_all();
+  fold();
+  if (panes_ == 1) {
+    std::swap(frames.live, frames.shown);
+  } else {
+    for (Accumulator& bin : frame(frames.shown)) bin.clear();
+    frames.live = (frames.live + 1) % panes_;  // The oldest.
+    for (int age = 0; age < panes_; ++age) {
+      const std::span pane = frame((frames.live + age) % panes_);
+      for (int bin = 0; bin < bins_; ++bin) frame(frames.shown)[bin].merge(pane[bin]);
+    }
+  }
+  for (Accumulator& bin : frame(frames.live)) bin.clear();
+  frames.window_end = time;
+  frames.is_unwritten = false;
+  watch_bins();
+}
+
+void Average::clear() {
+  frames = {.shown = plan().frame_count() - 1};
+  lacks_variance = false;
+  for (Accumulator& each : accumulators) each.clear();
+}
+
+void Average::fold() {
+  for (Accumulator& bin : frame(frames.live)) bin.fold();
+}
+
+void Average::show() {
+  batches_.judge_all();
+  for (Accumulator& bin : frame(shown_frame())) bin.show();
+  watch_bins();
+}
+
+bool Average::is_shown() const { return std::ranges::all_of(std::span(&shown(0), bins_), &Accumulator::is_shown); }
+
+std::optional<output::Stamp> Average::stamp(std::optional<int> bin) const {
+  std::vector<const Bookkeeping*> all_books;
+  for (const Accumulator& each : std::span(&shown(0), bins_)) {
+    if (!each.books.empty()) all_books.push_back(&each.books);
+  }
+  if (all_books.empty()) return std::nullopt;
+  const Bookkeeping& first = **std::ranges::min_element(all_books, {}, &Bookkeeping::begin);
+  const Bookkeeping& last = **std::ranges::max_element(all_books, {}, &Bookkeeping::end);
+  const std::int64_t steps = last.last_step - first.first_step + 1;
+  output::Stamp stamp{first.begin, config().window ? frames.window_end : last.end, 0, unfinished_.has_value()};
+  if (unfinished_) stamp.end = unfinished_->end;
+  if (!bin) {
+    for (const Bookkeeping* books : all_books) stamp.samples += books->samples;
+    stamp.samples = std::min(stamp.samples, steps);  // A step that lies in several bins is one sample.
+    return stamp;
+  }
+  const Bookkeeping& own = shown(*bin).books;
+  if (own.empty() && !may_skip_bins(stamp, steps)) return std::nullopt;
+  stamp.samples = own.samples;
+  if (const auto& phase = config().phase) {
+    stamp.bin = *bin;
+    stamp.phase_time = own.empty() ? (*bin + 0.5) * phase->period.value / phase->bins : own.phase_time;
+  }
+  return stamp;
+}
+
+bool Average::has_converged(std::int64_t last_step) const {
+  const auto meets = [&](std::int64_t index) {
+    return std::ranges::all_of(std::span(accumulators).subspan(index * bins_, bins_), [&](const Accumulator& bin) {
+      return bin.books.verdicts.meet(*config().converged, last_step);
+    });
+  };
+  return config().converged && (meets(frames.live) || meets(frames.shown));
+}
+
+}  // namespace fieldfold::plugin

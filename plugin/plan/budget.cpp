@@ -1,0 +1,186 @@
+#include "plugin/plan/budget.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "output/table.hpp"
+#include "plugin/fold/reproducible_sum.hpp"
+#include "plugin/fold/rule_state.hpp"
+#include "plugin/results/parts.hpp"
+#include "plugin/time/windows.hpp"
+
+namespace fieldfold::plugin {
+namespace {
+
+using kernels::bytes_in_words;
+
+/// Beyond these the state is a small part of the traffic, and more slots buy little.
+constexpr int deepest_stashed = 8;
+constexpr int deepest_lent = 16;
+/// A ring must save this share of the traffic to be worth its memory.
+constexpr double least_gain = 0.05;
+
+double total(const Bytes& bytes) { return bytes[0] + bytes[1]; }
+
+Bytes ring_bytes(const Plan& plan, std::span<const Intake> intakes, int depth) {
+  Bytes bytes{};
+  for (int ring = 0; ring < std::ssize(intakes); ++ring) {
+    bytes[plan.field_of(ring).on_device ? 1 : 0] +=
+        slot_count(intakes[ring], depth) * static_cast<double>(slot_bytes(plan, ring));
+  }
+  return bytes;
+}
+
+double plane_bytes(const Layout& layout) { return sizeof(double) * static_cast<double>(kernels::padded(layout.count)); }
+
+/// ResultReader a result, saving, restoring and moving go a plane at a time. Pooling takes all of a state's at once.
+double scratch_of(const Plan& plan, const AveragePlan& average, const StatePlan& state) {
+  constexpr double copies_of_a_plane = 2.5;  // Two, and a float32 one.
+  const double plane = plane_bytes(plan.rings[state.ring()].layout);
+  if (!average.is_collapsed) return copies_of_a_plane * plane;
+  // An exchange between ranks holds the pool's sums several times over.
+  constexpr double copies_of_the_sums = 6;
+  const int planes = kernels::plane_count(state.rule.sums) + 2;
+  return (planes + 0.5) * plane +
+         copies_of_the_sums * planes * sizeof(ReproducibleSum) * static_cast<double>(state.shown.count);
+}
+
+/// What the writer makes of a snapshot: the arrays in VTK's order and precision, or the cells of a table.
+double writing_bytes(const input::Config& config, const Plan& plan, const StatePlan& state, double components) {
+  const Layout& layout = state.shown;
+  const bool is_table = std::ranges::count(state.region.dropped, false) <= 1;
+  // A line, or a lone rank's grid, is one file with the holes between the boxes.
+  const bool is_whole =
+      !plan.fields.grid.is_list &&
+      (is_table || (layout.all.size() == layout.patches.size() && layout.count * most_sparse >= layout.region.size()));
+  const auto values = static_cast<double>(std::max(layout.count, is_whole ? layout.region.size() : 0));
+  if (!is_table) return values * components * (sizeof(double) + (config.output.single_precision ? sizeof(float) : 0));
+  constexpr double leading_columns = 4;
+  return values * (components * sizeof(double) + (components + leading_columns) * sizeof(output::Number));
+}
+
+/// All but the ring.
+Budget fixed_budget(const input::Config& config, const Plan& plan, bool writes_results) {
+  Budget budget{.state = total(state_bytes(plan))};
+  double writing = 0;
+  for (const AveragePlan& average : plan.averages) {
+    for (const StatePlan& state : average.states)
+      budget.scratch = std::max(budget.scratch, scratch_of(plan, average, state));
+    if (!writes_results) continue;
+    std::map<const StatePlan*, double> components;  // By the first state of each ring, which stands for its layout.
+    for (const Output& output : average.outputs) {
+      const auto first = std::ranges::find(average.states, average.state_of(output).ring(), &StatePlan::ring);
+      components[&*first] += static_cast<double>(output.components.size());
+    }
+    double snapshot = 0;
+    double copy = 0;
+    for (const auto& [state, count] : components) {
+      snapshot += count * plane_bytes(state->shown);
+      copy += writing_bytes(config, plan, *state, count);
+    }
+    budget.snapshot = std::max(budget.snapshot, snapshot);
+    writing = std::max(writing, copy);
+  }
+  budget.scratch += writing;
+  return budget;
+}
+
+/// The bytes that a step moves, apart from reading its input once.
+double traffic(const Plan& plan, std::span<const Intake> intakes, int depth) {
+  double bytes = 0;
+  for (int ring = 0; ring < std::ssize(intakes); ++ring) {
+    if (intakes[ring] == Intake::lent) continue;
+    bytes += 2.0 * slot_count(intakes[ring], depth) * static_cast<double>(slot_bytes(plan, ring));
+  }
+  for (const AveragePlan& average : plan.averages) {
+    for (const StatePlan& state : average.states) {
+      const RingPlan& ring = plan.rings[state.ring()];
+      const std::size_t sums = sizeof(double) * (kernels::plane_count(state.rule.sums) + (state.weight ? 1 : 0));
+      const std::size_t extrema = state.rule.extrema ? 2 * kernels::size_of(ring.slot_type) : 0;
+      bytes += 2.0 * static_cast<double>((sums + extrema) * ring.layout.count);
+    }
+  }
+  return bytes / depth;
+}
+
+int deepest(const Plan& plan, std::span<const Intake> intakes) {
+  for (std::size_t ring = 0; ring < intakes.size(); ++ring) {
+    if (intakes[ring] == Intake::lent && plan.rings[ring].is_folded) return deepest_lent;
+  }
+  return deepest_stashed;
+}
+
+}  // namespace
+
+int slot_count(Intake intake, int depth) {
+  if (intake == Intake::lent) return std::max(depth, 2);  // The host may read one while it writes the next.
+  return intake == Intake::dense ? depth - 1 : depth;
+}
+
+std::size_t slot_bytes(const Plan& plan, int ring) {
+  const RingPlan& planned = plan.rings[ring];
+  if (!planned.is_folded) return 0;
+  return kernels::size_of(planned.slot_type) * kernels::padded(planned.layout.count) * plan.field_of(ring).components;
+}
+
+Bytes state_bytes(const Plan& plan) {
+  Bytes bytes{};
+  for (const AveragePlan& average : plan.averages) {
+    const double copies = static_cast<double>(average.frame_count()) * bin_count(*average.config);
+    for (const StateShape& shape : state_shapes(plan, average)) {
+      bytes[shape.on_device ? 1 : 0] += copies * static_cast<double>(shape.bytes());
+    }
+  }
+  return bytes;
+}
+
+Budget make_budget(const input::Config& config, const Plan& plan, std::span<const Intake> intakes,
+                   const Allowance& allowance) {
+  const Bytes states_bytes = state_bytes(plan);
+  const Bytes& free = allowance.free;
+  const double limit = config.memory_limit ? static_cast<double>(*config.memory_limit) : HUGE_VAL;
+  Budget budget = fixed_budget(config, plan, allowance.writes_results);
+  const Bytes passing{budget.snapshot + budget.scratch, 0};
+  const auto is_worth_it = [&](int depth) {
+    const Bytes rings_bytes = ring_bytes(plan, intakes, depth);
+    for (int space = 0; space < 2; ++space) {
+      if (rings_bytes[space] == 0) continue;
+      if (rings_bytes[space] > free[space] / 4 ||
+          states_bytes[space] + passing[space] + rings_bytes[space] > free[space])
+        return false;
+    }
+    return budget.peak() + total(rings_bytes) <= limit &&
+           traffic(plan, intakes, depth) < (1 - least_gain) * traffic(plan, intakes, 1);
+  };
+  budget.depth = config.depth.value_or(std::min(deepest(plan, intakes), allowance.deepest));
+  while (!config.depth && budget.depth > 1 && !is_worth_it(budget.depth)) --budget.depth;
+  const Bytes rings_bytes = ring_bytes(plan, intakes, budget.depth);
+  budget.ring = total(rings_bytes);
+
+  if (budget.peak() > limit) {
+    fail(FIELDFOLD_ERROR_MEMORY,
+         "the averages need {} of memory: {} for their state, {} for a ring of depth {} and {} for results on their "
+         "way out. But memory.limit is {}",
+         bytes_in_words(budget.peak()), bytes_in_words(budget.state), bytes_in_words(budget.ring), budget.depth,
+         bytes_in_words(passing[0]), bytes_in_words(limit));
+  }
+  if (const double both = allowance.old_state + budget.state + budget.scratch;
+      allowance.old_state > 0 && both > limit) {
+    fail(FIELDFOLD_ERROR_MEMORY,
+         "moving the boxes needs {} of memory for the old and the new state, but memory.limit is {}",
+         bytes_in_words(both), bytes_in_words(limit));
+  }
+  // The system would grant host memory that it does not have, and kill the solver when that is touched.
+  for (int space = 0; space < 2; ++space) {
+    if (states_bytes[space] + rings_bytes[space] <= free[space]) continue;
+    fail(FIELDFOLD_ERROR_MEMORY,
+         "the averages need {} of {} memory for their state and {} for a ring of depth {}, but {} is free for this "
+         "process",
+         bytes_in_words(states_bytes[space]), space == 0 ? "host" : "GPU", bytes_in_words(rings_bytes[space]),
+         budget.depth, bytes_in_words(free[space]));
+  }
+  return budget;
+}
+
+}  // namespace fieldfold::plugin

@@ -1,0 +1,50 @@
+// What a plan costs in memory, and how deep its rings should be.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <limits>
+#include <span>
+
+#include "input/config.hpp"
+#include "plugin/plan/plan.hpp"
+
+namespace fieldfold::plugin {
+
+/// How a ring's values reach the fold.
+enum class Intake {
+  stashed,  ///< Through the ring.
+  dense,    ///< The same, but the step that folds is read where it is.
+  lent,     ///< The host writes the ring itself.
+};
+
+/// In host memory, then on the device. They are reals, since a state that is refused may be of any size.
+using Bytes = std::array<double, 2>;
+
+struct Budget {
+  int depth = 1;
+  double state = 0;
+  double ring = 0;
+  double snapshot = 0;  ///< The largest result, as it waits for the writer.
+  double scratch = 0;   ///< The most that writing a file, and reading or saving the state, take beside that.
+
+  [[nodiscard]] double peak() const { return state + ring + snapshot + scratch; }
+};
+
+/// What a plan has to fit into.
+struct Allowance {
+  Bytes free{std::numeric_limits<double>::infinity(), std::numeric_limits<double>::infinity()};
+  bool writes_results = true;
+  double old_state = 0;  ///< When boxes move, the state of the old ones is held until the new one has its values.
+  int deepest = input::max_depth;  ///< Of a ring whose depth the YAML leaves open.
+};
+
+int slot_count(Intake intake, int depth);
+std::size_t slot_bytes(const Plan& plan, int ring);
+Bytes state_bytes(const Plan& plan);
+
+/// Refuses a plan that does not fit.
+Budget make_budget(const input::Config& config, const Plan& plan, std::span<const Intake> intakes,
+                   const Allowance& allowance);
+
+}  // namespace fieldfold::plugin

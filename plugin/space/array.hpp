@@ -1,0 +1,53 @@
+// The host's arrays, checked and put in the grid's states.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "fieldfold/fieldfold.h"
+#include "kernels/types.hpp"
+#include "plugin/space/box.hpp"
+
+namespace fieldfold::plugin {
+
+/// What the host has said about a field.
+struct Declaration {
+  int components = 1;
+  bool is_particle = false;
+  Axes on_nodes{};
+  Index ghosts{};
+  bool operator==(const Declaration&) const = default;
+};
+
+Declaration read_declaration(const fieldfold_field& given);
+
+/// One box of a field, without its ghosts.
+struct View {
+  std::byte* data = nullptr;
+  kernels::Type type = kernels::Type::float64;
+  bool on_device = false;
+  bool is_box = false;
+  Box box;
+  Index stride{};  ///< In bytes.
+  std::int64_t component_stride = 0;
+  const std::uint64_t* length = nullptr;
+  bool operator==(const View&) const = default;
+
+  [[nodiscard]] Order order() const;
+  /// Whether each component of `part` is one aligned run in that order, as a fold reads it.
+  [[nodiscard]] bool is_dense(const Box& part, const Order& order) const;
+};
+
+/// How many of the array's axes are the grid's.
+int space_dimensions(const fieldfold_array& array, const Declaration& declaration);
+
+View read_view(const fieldfold_array& array, std::string_view name, const Declaration& declaration, int dimensions);
+
+kernels::Type read_type(std::int32_t type, std::string_view name);
+std::string_view name_of(kernels::Type type);
+/// "(64, 32)".
+std::string in_words(const Index& index, int dimensions);
+
+}  // namespace fieldfold::plugin
