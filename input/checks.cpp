@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "input/input.hpp"
 #include "input/text.hpp"
 
 namespace fieldfold::input {
@@ -62,21 +61,17 @@ void check_times(const Average& average, const Node& node) {
     refuse(node, "end",
            fmt::format("'end' ({}) must come after 'start' ({})", average.end->value, average.start->value));
   }
-  if (average.decay) {
-    for (const char* extremum : {"min", "max"}) {
-      if (!contains(average.statistics, extremum)) continue;
-      refuse(node, "statistics", fmt::format("'{}' has no meaning with 'decay': an extreme does not fade", extremum));
-    }
-  }
+}
+
+/// `name` is the statistic or the key that has those limits, and `key` is where it stands.
+void check_limits(const Average& average, const Node& node, std::string_view key, std::string_view name,
+                  const Limits& limits) {
+  const auto refuse_with = [&](std::string_view window) {
+    refuse(node, key, fmt::format("'{}' has no meaning with {}: {}", name, window, limits.reason));
+  };
   const bool slides = average.window && average.window->length.value > average.window->every.value;
-  if (average.decay || slides) {
-    const auto reason = [&](std::string_view what) {
-      return fmt::format("'{}' has no meaning with {}: error bars need an average that forgets nothing", what,
-                         slides ? "a sliding window ('length' beyond 'every')" : "'decay'");
-    };
-    if (contains(average.statistics, "stderr")) refuse(node, "statistics", reason("stderr"));
-    if (average.converged) refuse(node, "converged", reason("converged"));
-  }
+  if (average.decay && !limits.can_fade) refuse_with("'decay'");
+  if (slides && !limits.can_merge) refuse_with("a sliding window ('length' beyond 'every')");
 }
 
 void check_axes(const Average& average, const Node& node) {
@@ -116,8 +111,8 @@ class FileNames {
       node.fail(fmt::format("{} names files, so it must be a plain file name: no slash, no leading dot, up to {} bytes",
                             quote(name), longest));
     }
-    for (const char* ours : {"checkpoint", "diagnostics", "diagnostics.csv", "previous", "report", "report.html",
-                             "summary", "summary.yaml"}) {
+    for (const char* ours : {"checkpoint", "diagnostics", "diagnostics.csv", "last-run.yaml", "previous", "report",
+                             "report.html", "summary", "summary.yaml"}) {
       if (lower(name) != ours && !name.ends_with(".fieldfold-tmp")) continue;
       node.fail(quote(name) + " is reserved for fieldfold's own files; choose another name");
     }
@@ -163,12 +158,19 @@ WindowKeys checked_window(WindowKeys window, const Node& node) {
   return window;
 }
 
-Average checked_average(Average average, const Node& node) {
+Average checked_average(Average average, const Node& node, const Vocabulary& vocabulary) {
   average.name = node.key;
   average.where = node.where();
   if (!average.fields.empty() && !node.find("statistics")) average.statistics = {"mean"};
   check_outputs(average, node);
   check_times(average, node);
+  average.has_error_bars = average.converged.has_value();
+  for (const StatisticWord& word : vocabulary.statistics) {
+    if (!contains(average.statistics, word.name)) continue;
+    check_limits(average, node, "statistics", word.name, word.limits);
+    average.has_error_bars |= word.needs_error_bars;
+  }
+  if (average.converged) check_limits(average, node, "converged", "converged", error_bar_limits);
   check_axes(average, node);
   return average;
 }

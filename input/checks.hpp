@@ -3,6 +3,7 @@
 
 #include "input/config.hpp"
 #include "input/document.hpp"
+#include "input/input.hpp"
 
 namespace fieldfold::input {
 
@@ -15,7 +16,7 @@ struct WindowKeys {
 
 // Each takes what was read from a node, refuses it or fills in the defaults that depend on other keys, and returns it.
 WindowKeys checked_window(WindowKeys window, const Node& node);
-Average checked_average(Average average, const Node& node);
+Average checked_average(Average average, const Node& node, const Vocabulary& vocabulary);
 Diagnostics checked_diagnostics(std::vector<std::string> names, const Node& node);
 Selection checked_selection(Selection selection, const Node& node);
 Config checked_config(Config config, const Node& root);

@@ -72,6 +72,7 @@ struct Average {
   std::array<bool, 3> collapse{};
   std::optional<std::string> weight;
   bool equal_weights = false;
+  bool has_error_bars = false;  ///< A statistic or `converged` needs them.
 };
 
 struct Diagnostics {

@@ -17,9 +17,24 @@ struct Word {
   std::string_view help;
 };
 
+/// The averages that a statistic can be taken in.
+struct Limits {
+  bool can_fade = true;     ///< It has a meaning with `decay`.
+  bool can_merge = true;    ///< It can be joined from the panes of a sliding window.
+  std::string_view reason;  ///< Why it cannot do one of those.
+};
+
+/// These also limit `converged`.
+inline constexpr Limits error_bar_limits{false, false, "error bars need an average that forgets nothing"};
+
+struct StatisticWord : Word {
+  Limits limits;
+  bool needs_error_bars = false;
+};
+
 /// The words that the engine defines, so that a new statistic needs no edit here.
 struct Vocabulary {
-  std::vector<Word> statistics;
+  std::vector<StatisticWord> statistics;
   std::vector<Word> diagnostics;
 };
 

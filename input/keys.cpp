@@ -240,7 +240,7 @@ Type<std::vector<Pair>> pairs() {
 Type<Average> average(const Vocabulary& vocabulary) {
   return mapping<Average>({
       {"fields", list(text()), &Average::fields, "The fields to average, by the names that the host gives them."},
-      {"statistics", list(word(vocabulary.statistics)), &Average::statistics,
+      {"statistics", list(word({vocabulary.statistics.begin(), vocabulary.statistics.end()})), &Average::statistics,
        "What to compute of each field. Default: [mean]."},
       {"covariances", pairs(), &Average::covariances, "Pairs of fields. [U, T] gives the array U_T_covariance."},
       {"harmonics", list(number(Numbers::positive)), &Average::harmonics,
@@ -286,6 +286,9 @@ Type<Selection> selection() {
 
 Type<Config> config(const Vocabulary& vocabulary) {
   constexpr Presence section = Presence::section;
+  const auto check_average = [&](Average read, const Node& node) {
+    return checked_average(std::move(read), node, vocabulary);
+  };
   return mapping<Config>({
       {"output", output(), &Config::output, "Where and how results are written. With false nothing is.", section},
       {"checkpoint", checkpoint(), &Config::checkpoint, "Restart. With false none is written or read.", section},
@@ -299,7 +302,7 @@ Type<Config> config(const Vocabulary& vocabulary) {
       {"fields", named(field()),
        [](Config& into, const std::vector<Fill>& fills) { into.missing.insert(fills.begin(), fills.end()); },
        "What holds for a field wherever it is used.", section},
-      {"averages", named(then(average(vocabulary), checked_average)), &Config::averages,
+      {"averages", named(then(average(vocabulary), check_average)), &Config::averages,
        "Statistics over time for each cell. An average's name also names its files.", section},
       {"diagnostics", named(then(list(word(vocabulary.diagnostics)), checked_diagnostics)), &Config::diagnostics,
        "For each field, the numbers to reduce over all of it at every step.", section},

@@ -1,8 +1,8 @@
 option(FIELDFOLD_VTK "Build the module that writes VTK files; without it a run can write only tables" ON)
 
 add_library(fieldfold_output STATIC
-  csv.cpp dataset.cpp files.cpp posix.cpp previous.cpp pvd.cpp rewind.cpp series.cpp summary.cpp table.cpp
-  writer.cpp vtk/loader.cpp)
+  csv.cpp dataset.cpp files.cpp last_run.cpp posix.cpp previous.cpp pvd.cpp rewind.cpp series.cpp summary.cpp
+  table.cpp writer.cpp vtk/loader.cpp)
 target_link_libraries(fieldfold_output PUBLIC fieldfold_internal PRIVATE yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
 
 set(vtk_core libvtkCommonCore.so)

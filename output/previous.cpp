@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "output/ledger.hpp"
+#include "output/summary.hpp"
 #include "output/text.hpp"
 
 namespace fieldfold::output::previous {

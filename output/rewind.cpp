@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <optional>
 #include <set>
 
 #include "output/csv.hpp"
-#include "output/ledger.hpp"
+#include "output/last_run.hpp"
 #include "output/posix.hpp"
 #include "output/previous.hpp"
 #include "output/pvd.hpp"
+#include "output/summary.hpp"
 #include "output/text.hpp"
 
 namespace fieldfold::output {
@@ -200,17 +200,21 @@ Rewound rewind(const Path& directory, const Rewind& request) try {
   }
 
   Rewound rewound;
-  const std::map<std::string, ClosingResult> closing = read_closing_results(directory);
+  const std::optional<LastRun> last_run = read_last_run(directory);
   for (const Rewind::Series& series : request.series) {
     Policy policy{series};
-    if (const auto found = closing.find(series.name); found != closing.end()) policy.closing = found->second;
+    if (last_run && last_run->closing.contains(series.name)) policy.closing = last_run->closing.at(series.name);
     rewound.ends.push_back(rewind_series(directory, staging, policy));
   }
 
-  if (!request.afresh) {
-    reopen_summary(directory);
-  } else if (fs::exists(directory / summary_file)) {
-    move_into_place(directory / summary_file, staging / summary_file);
+  if (request.afresh) {
+    // The summary leaves first, since without the record it would be read in that one's place.
+    for (const std::string_view file : {summary_file, last_run_file}) {
+      if (fs::exists(directory / file)) move_into_place(directory / file, staging / file);
+    }
+  } else if (last_run) {
+    // The record becomes that of a run under way, so that it cannot condemn a later result of the same time.
+    write_last_run(directory, {{last_run->begin, last_run->time, false}});
   }
   rewound.previous = previous::publish(directory);
   return rewound;

@@ -21,7 +21,7 @@ struct Rewind {
     std::optional<double> resumed_from;
   };
   std::vector<Series> series;
-  bool afresh = false;  ///< The run does not resume, so `checkpoint/` and the summary leave too.
+  bool afresh = false;  ///< The run does not resume, so `checkpoint/` and the two YAML files leave too.
   /// If it does resume, the checkpoints of these names leave: those after its own, the newest first, and unusable ones.
   std::vector<std::string> abandoned;
   std::vector<std::string> damaged;

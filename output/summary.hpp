@@ -1,4 +1,4 @@
-// summary.yaml.
+// summary.yaml, which tells people and their scripts how the run stands.
 #pragma once
 
 #include <array>
@@ -11,6 +11,8 @@
 #include "output/dataset.hpp"
 
 namespace fieldfold::output {
+
+inline constexpr std::string_view summary_file = "summary.yaml";
 
 struct Summary {
   struct Average {
@@ -45,8 +47,6 @@ struct Summary {
   std::vector<std::array<double, 2>> gaps;  ///< The times that restarts have lost.
 };
 
-/// `rewind` learns from this file which results only close caused. So that no kill can leave such a result unrecorded,
-/// write the summary before those results too.
 void write_summary(const Path& directory, const Summary& summary);
 
 }  // namespace fieldfold::output

@@ -12,7 +12,10 @@ inline Vocabulary vocabulary() {
   Vocabulary words;
   for (const char* name :
        {"mean", "variance", "std", "rms", "min", "max", "skewness", "kurtosis", "stderr", "coverage", "covariance"}) {
-    words.statistics.push_back({name, "A \"statistic\"."});
+    StatisticWord& word = words.statistics.emplace_back(StatisticWord{{name, "A \"statistic\"."}});
+    if (word.name == "min" || word.name == "max") word.limits = {false, true, "an extreme does not fade"};
+    word.needs_error_bars = word.name == "stderr";
+    if (word.needs_error_bars) word.limits = error_bar_limits;
   }
   for (const char* name : {"min", "max", "argmin", "argmax", "count", "sum", "mean", "rms", "integral"}) {
     words.diagnostics.push_back({name, "A diagnostic."});

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <random>
 
+#include "output/last_run.hpp"
 #include "output/pvd.hpp"
 #include "output/rewind.hpp"
-#include "output/summary.hpp"
 #include "output/table.hpp"
 #include "tests/output/scratch.hpp"
 
@@ -43,7 +43,7 @@ class Results : public Scratch {
   }
 
   void close_at(double time, bool cut_short) {
-    write_summary(out, {.closed = true, .averages = {{"a", {}, {}, Stamp{0, time, 1, cut_short}, true}}});
+    write_last_run(out, {{.has_closed = true}, {{"a", {time, cut_short}}}});
   }
 
   Rewound rewind_to(double time, bool resumed = true) {
@@ -167,7 +167,7 @@ TEST_F(Results, ResumingDeletesWhatOnlyCloseCausedAndOnlyOnce) {
   close_at(3, false);
   const Rewound rewound = rewind_to(3);
   EXPECT_EQ(rewound.ends.at(0).next_number, 2);
-  EXPECT_THAT(files(), ElementsAre("a.csv", "a.pvd", "a/000000.vti", "a/000001.vti", "a/rank1.csv", "summary.yaml"));
+  EXPECT_THAT(files(), ElementsAre("a.csv", "a.pvd", "a/000000.vti", "a/000001.vti", "a/rank1.csv", "last-run.yaml"));
   EXPECT_THAT(text_of(out / "a.csv"), EndsWith("7,2\n"));
   run(2, 2);
   rewind_to(3);
