@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
-#include <locale>
 #include <map>
 #include <sstream>
 #include <system_error>
@@ -27,12 +26,45 @@ constexpr std::size_t max_nodes = 100'000;
 constexpr std::size_t max_expanded_bytes = 4 * max_bytes;
 
 using Kind = Node::Kind;
+using Lines = std::vector<std::string>;
+
+bool is_in(std::string_view characters, char c) { return characters.find(c) != std::string_view::npos; }
 
 [[noreturn]] void fail_at(std::string_view file, int line, std::string_view message) {
   Node{.file = file, .line = line}.fail(message);
 }
 
-/// Turns alternating keys and values into keyed children. Those of `<<` follow the mapping's own.
+/// Splits the file into lines. Dropping the zeros leaves the ASCII characters of UTF-16 readable.
+Lines lines_of(std::string bytes) {
+  std::erase_if(bytes, [](char c) { return c == '\0' || c == '\r'; });
+  Lines lines;
+  std::istringstream stream(bytes);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  if (lines.empty()) lines.emplace_back();
+  return lines;
+}
+
+/// Returns the first line from `line` on that ends outside quotes, or else a line beyond the last.
+int end_of_quotes(const Lines& lines, int line) {
+  for (char open = 0; line <= std::ssize(lines); ++line) {
+    const std::string text = ' ' + lines[line - 1];
+    for (std::size_t i = 1; i < text.size(); ++i) {
+      const std::string_view rest = std::string_view(text).substr(i);
+      if (!open) {
+        if (text[i] == '#' && is_in(" \t", text[i - 1])) break;
+        if (is_in("\"'", text[i]) && is_in(" \t[]{},:\"'", text[i - 1])) open = text[i];
+      } else if (rest.starts_with(open == '"' ? "\\" : "''")) {
+        ++i;
+      } else if (text[i] == open) {
+        open = 0;
+      }
+    }
+    if (!open) break;
+  }
+  return line;
+}
+
+/// Turns alternating keys and values into keyed children. The entries of `<<` follow the mapping's own.
 void pair_up(Node& mapping) {
   std::vector<Node> entries, sources;
   std::map<std::string, int> lines;
@@ -66,10 +98,11 @@ void pair_up(Node& mapping) {
 
 class Builder final : public YAML::EventHandler {
  public:
-  explicit Builder(std::string_view file) : file_(file), root_{.file = file} {}
+  Builder(std::string_view bytes, std::string_view file)
+      : bytes_(bytes), lines_(lines_of(bytes_)), file_(file), root_{.file = file} {}
 
-  Node build(const std::string& bytes) {
-    std::istringstream stream(bytes);
+  Node build() try {
+    std::istringstream stream(bytes_);
     YAML::Parser parser(stream);
     parser.HandleNextDocument(*this);
     Node first = std::exchange(root_, Node{});
@@ -78,16 +111,54 @@ class Builder final : public YAML::EventHandler {
       throw YAML::ParserException(document_, "a second document, or stray text after the first");
     }
     return first;
+  } catch (const YAML::ParserException& error) {
+    explain(error);
   }
-
-  /// Of the latest event.
-  int line() const { return line_; }
 
  private:
   struct Open {
     Node node;
     YAML::anchor_t anchor;
   };
+
+  /// Fails with the line that is to blame, which may lie well before the one where yaml-cpp gave up.
+  [[noreturn]] void explain(const YAML::ParserException& error) const {
+    namespace Message = YAML::ErrorMsg;
+    const auto existing = [&](int line) { return std::clamp<int>(line, 1, lines_.size()); };
+    int line = existing(error.mark.line + 1);
+
+    for (int i = existing(line_); i <= line; ++i) {
+      const std::string& text = lines_[i - 1];
+      const std::string code = text.substr(0, text.find('#'));
+      const std::size_t indent = code.find_first_not_of(" \t");
+      const int quotes_end = end_of_quotes(lines_, i);
+      if (quotes_end > std::ssize(lines_) || (error.msg == Message::EOF_IN_SCALAR && (quotes_end > i || i == line))) {
+        fail_at(file_, i, "a quote is never closed in " + quote(text));
+      } else if (code.find('\t') < indent && (indent != std::string::npos || i == line)) {
+        fail_at(file_, i, "a tab indents " + quote(text) + "; YAML needs spaces");
+      } else if (code.find("\u00a0") != std::string::npos) {  // Text from web pages has these, and YAML sees a letter.
+        fail_at(file_, i, "a no-break space stands in " + quote(text) + "; YAML needs plain spaces");
+      }
+    }
+
+    std::string cause = error.msg.substr(0, utf8_length(error.msg));  // It may end in one byte of a character.
+    std::erase_if(cause, [](unsigned char c) { return c < ' '; });
+    if (cause == Message::END_OF_SEQ_FLOW || cause == Message::END_OF_MAP_FLOW) {
+      line = existing(open_.back().node.line);
+      cause = fmt::format("a '{}' is not closed, or a comma is missing", cause == Message::END_OF_SEQ_FLOW ? '[' : '{');
+    } else if (cause == Message::MAP_VALUE || cause == Message::END_OF_MAP || cause == Message::END_OF_SEQ) {
+      cause = "wrong indentation, a missing ':' or stray text";
+    }
+    fail_at(file_, line, fmt::format("not valid YAML ({}) at {}", cause, quote(lines_[line - 1])));
+  }
+
+  /// yaml-cpp overlooks a quote that is open at the file's last line break, which becomes white space unless escaped.
+  void refuse_open_quote(const YAML::Mark& mark, const std::string& text) {
+    const bool is_suspect = text.empty() || is_in(" \n", text.back()) || lines_.back().ends_with('\\');
+    if (!is_suspect || line_ <= checked_line_ || line_ > std::ssize(lines_)) return;
+    checked_line_ = end_of_quotes(lines_, line_);
+    if (checked_line_ > std::ssize(lines_)) throw YAML::ParserException(mark, YAML::ErrorMsg::EOF_IN_SCALAR);
+  }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     document_ = mark;
@@ -100,6 +171,7 @@ class Builder final : public YAML::EventHandler {
                 const std::string& text) override {
     Node node = make(Kind::scalar, mark, tag, text);
     node.quoted = tag == "!";
+    refuse_open_quote(mark, text);
     if (utf8_length(text) != text.size()) node.fail(quote(text) + " is not UTF-8; save the file as UTF-8");
     if (const auto character = find_unprintable(text)) {
       node.fail(fmt::format("{} holds a control character, U+{:04X}", quote(text), static_cast<unsigned>(*character)));
@@ -140,9 +212,9 @@ class Builder final : public YAML::EventHandler {
 
   /// Holds the tree to its limits before it grows by `node`.
   void count(const Node& node, std::size_t level) {
-    bytes_ += node.key.size() + node.text.size();
+    expanded_bytes_ += node.key.size() + node.text.size();
     if (level > max_levels) fail_at(file_, line_, fmt::format("nested more than {} levels deep", max_levels));
-    if (++nodes_ > max_nodes || bytes_ > max_expanded_bytes) {
+    if (++nodes_ > max_nodes || expanded_bytes_ > max_expanded_bytes) {
       fail_at(file_, line_,
               fmt::format("too large: with aliases expanded it has over {} nodes or {} MiB of text", max_nodes,
                           max_expanded_bytes >> 20));
@@ -161,81 +233,18 @@ class Builder final : public YAML::EventHandler {
     (open_.empty() ? root_ : open_.back().node.children.emplace_back()) = std::move(node);
   }
 
+  std::string bytes_;
+  Lines lines_;
   std::string_view file_;
   Node root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   YAML::Mark document_;
-  int line_ = 1;
+  int line_ = 1;          ///< The line of the latest event.
+  int checked_line_ = 0;  ///< Every quote up to this line is known to close.
   std::size_t nodes_ = 0;
-  std::size_t bytes_ = 0;
+  std::size_t expanded_bytes_ = 0;
 };
-
-/// For messages only. yaml-cpp does the decoding; dropping zeros leaves what is ASCII of UTF-16 readable.
-std::vector<std::string> lines_of(std::string bytes) {
-  std::erase_if(bytes, [](char c) { return c == '\0' || c == '\r'; });
-  std::vector<std::string> lines;
-  std::istringstream stream(bytes);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
-/// yaml-cpp overlooks an open quote if the text ends in a line break, so it is shown a text that does not.
-void refuse_open_quote(const std::string& bytes, std::string_view name) {
-  Builder builder(name);
-  try {
-    builder.build(bytes + "####");
-  } catch (const YAML::ParserException& error) {
-    if (error.msg != YAML::ErrorMsg::EOF_IN_SCALAR) return;
-    const std::vector<std::string> lines = lines_of(bytes);
-    for (std::size_t i = builder.line() - 1; i < lines.size(); ++i) {
-      const std::string code = lines[i].substr(0, lines[i].find('#'));
-      if (std::count(code.begin(), code.end(), '"') % 2 || std::count(code.begin(), code.end(), '\'') % 2) {
-        fail_at(name, i + 1, "a quote is never closed in " + quote(lines[i]));
-      }
-    }
-    fail_at(name, builder.line(), "a quote is never closed");
-  } catch (const Error&) {
-    return;  // The padding may be its cause. If not, reading the real text finds it again.
-  }
-}
-
-[[noreturn]] void explain(const YAML::ParserException& error, const std::string& bytes, std::string_view name,
-                          int last_event) {
-  const std::vector<std::string> lines = lines_of(bytes);
-  if (lines.empty()) fail_at(name, 1, "not valid YAML");
-  const auto existing = [&](int line) { return std::clamp<int>(line, 1, lines.size()); };
-  int line = existing(error.mark.line + 1);
-
-  for (int i = existing(last_event); i <= line; ++i) {
-    const std::string& text = lines[i - 1];
-    const std::size_t indent = text.find_first_not_of(" \t");
-    const bool matters = i == line || (indent != std::string::npos && text[indent] != '#');
-    if (matters && text.find('\t') < indent) fail_at(name, i, "a tab indents " + quote(text) + "; YAML needs spaces");
-  }
-
-  // Text pasted from a web page. It looks like a space, and YAML takes it for a letter.
-  for (int i = existing(last_event); i <= line; ++i) {
-    if (lines[i - 1].substr(0, lines[i - 1].find('#')).find("\u00a0") == std::string::npos) continue;
-    fail_at(name, i, "a no-break space stands in " + quote(lines[i - 1]) + "; YAML needs plain spaces");
-  }
-
-  std::string cause = error.msg;
-  if (cause == YAML::ErrorMsg::END_OF_SEQ_FLOW || cause == YAML::ErrorMsg::END_OF_MAP_FLOW) {
-    // The parser gives up long after the bracket that is to blame.
-    const char bracket = cause == YAML::ErrorMsg::END_OF_SEQ_FLOW ? '[' : '{';
-    int open = std::min(line, existing(last_event));
-    while (open > 1 && lines[open - 1].find(bracket) == std::string::npos) --open;
-    line = open;
-    cause = fmt::format("a '{}' is not closed, or a comma is missing", bracket);
-  } else if (cause == YAML::ErrorMsg::MAP_VALUE || cause == YAML::ErrorMsg::END_OF_MAP ||
-             cause == YAML::ErrorMsg::END_OF_SEQ) {
-    cause = "wrong indentation, a missing ':' or stray text";
-  }
-  cause.resize(utf8_length(cause));  // It may end in one byte of a character, or in a line end.
-  std::erase_if(cause, [](unsigned char c) { return c < ' '; });
-  fail_at(name, line, fmt::format("not valid YAML ({}) at {}", cause, quote(lines[line - 1])));
-}
 
 }  // namespace
 
@@ -259,14 +268,7 @@ const Node* Node::find(std::string_view name) const {
 
 Node load_document(std::string_view bytes, std::string_view name) {
   if (bytes.size() > max_bytes) fail_at(name, 1, "too large: a configuration has at most 1 MiB");
-  const std::string text(bytes);
-  refuse_open_quote(text, name);
-  Builder builder(name);
-  try {
-    return builder.build(text);
-  } catch (const YAML::ParserException& error) {
-    explain(error, text, name, builder.line());
-  }
+  return Builder(bytes, name).build();
 }
 
 std::string read_file(const std::filesystem::path& path) {

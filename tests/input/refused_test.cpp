@@ -26,7 +26,7 @@ void refused(const std::string& text, int line, std::initializer_list<const char
   for (const char* word : words) EXPECT_NE(message.find(word), std::string::npos) << message << "\nlacks " << word;
 }
 
-/// With these keys in the average `a`.
+/// Expects a refusal when the average `a` has these keys.
 void refused_keys(const std::string& keys, std::initializer_list<const char*> words) {
   refused("averages:\n  a: {fields: x, " + keys + "}\n", 2, words);
 }
@@ -147,6 +147,16 @@ TEST(Refused, BrokenYaml) {
   refused(good + "    weight: !include w\n", 4, {"!include"});
   refused(good + "    <<: 5\n", 4, {"<<"});
   refused(good + "    weight: *nowhere\n", 4, {"*nowhere"});
+}
+
+TEST(Refused, OnlyAQuoteThatStaysOpen) {
+  for (const std::string open :
+       {"\"rho\\\"\n", "\"rho\\\n", "\"rho\"\"\n", "'it''s\n  ", "\"rho\n# caf\xE9\n", "\"rho\r\n    end: 2"}) {
+    refused(fmt::format("{}    weight: {}", good, open), 4, {"a quote is never closed"});
+  }
+  for (const std::string closed : {"'rho ' # it's\n", "\"a\\\" \"\n", "\"a\n      b \"\n", "|\n      'rho\n"}) {
+    EXPECT_EQ(message_of([&] { read(fmt::format("{}    weight: {}", good, closed)); }), "accepted");
+  }
 }
 
 TEST(Refused, ABadEscapeOnOneLine) {
