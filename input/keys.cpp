@@ -1,4 +1,4 @@
-// Every key of the YAML, once, with its form and its help. The parser and the JSON Schema both come from here.
+// Every key of the YAML is listed here once, with its form and help. The parser and the JSON Schema both follow it.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -22,7 +22,7 @@ bool is_word(const Node& node) {
   return is_scalar(node) && node.text.find_first_of(".0123456789") == std::string::npos;
 }
 
-/// For a mapping that is read as the value of its one key.
+/// Stores the value of a mapping's one key as the value of the whole mapping.
 constexpr auto assign = [](auto& into, const auto& value) { into = value; };
 
 Span in_steps(std::int64_t n) { return {static_cast<double>(n), Unit::steps}; }
@@ -45,14 +45,14 @@ Type<std::array<T, 2>> range(const Type<T>& end) {
   return pair(end, "a range [low, high]");
 }
 
-/// A section, or `false` for none of it.
+/// Accepts a section, or `false` to turn it off.
 template <class T>
 Type<T> switchable(const Type<T>& section) {
   const std::string expected = fmt::format("false or a mapping (its keys are {})", fmt::join(section.form.keys, ", "));
   return either(section, is_scalar, then(boolean(expected), [](bool on, const Node&) { return T{.enabled = on}; }));
 }
 
-/// No shell reads the file, so `~/out` would make a folder named `~`.
+/// Expands `~/`. No shell reads the file, so `~/out` would otherwise make a folder named `~`.
 Type<std::string> directory() {
   return then(text(), [](const std::string& path, const Node& node) {
     if (!path.starts_with("~/")) return path;
@@ -96,7 +96,7 @@ Type<Cadence> cadence() {
                 }));
 }
 
-/// The one word that a key takes in place of its usual values.
+/// Accepts the one word that a key takes in place of its usual values.
 template <class T>
 Type<T> meaning(Word special, T value) {
   return then(word({special}), [value](const std::string&, const Node&) { return value; });
@@ -239,7 +239,7 @@ Type<std::vector<Pair>> pairs() {
 
 Type<Average> average(const Vocabulary& vocabulary) {
   return mapping<Average>({
-      {"fields", list(text()), &Average::fields, "The fields to average, by the names that the host gives them."},
+      {"fields", list(text()), &Average::fields, "The fields to average, by the names that the solver gives them."},
       {"statistics", list(word({vocabulary.statistics.begin(), vocabulary.statistics.end()})), &Average::statistics,
        "What to compute of each field. Default: [mean]."},
       {"covariances", pairs(), &Average::covariances, "Pairs of fields. [U, T] gives the array U_T_covariance."},
@@ -259,7 +259,7 @@ Type<Average> average(const Vocabulary& vocabulary) {
        },
        "A repeating, sliding or fading window. Default: everything since `start`."},
       {"phase", phase(), &Average::phase, "One set of statistics for each equal part of a period."},
-      {"converged", bound(), &Average::converged, "The error bar below which the host is told that it may stop."},
+      {"converged", bound(), &Average::converged, "The error bar below which the solver is told that it may stop."},
       {"region", region(), &Average::region, "A box, plane, line or probe. Default: the whole grid."},
       {"collapse", axes(), &Average::collapse, "Axes along which the samples are pooled, weighted by volume."},
       {"weight", text(), &Average::weight, "A field, never negative, that multiplies each cell's weight."},
@@ -319,8 +319,10 @@ Config parse(std::string_view bytes, std::string_view name, const Vocabulary& vo
 }
 
 std::string json_schema(const Vocabulary& vocabulary) {
-  return R"({"$schema": "http://json-schema.org/draft-07/schema#", "title": "fieldfold configuration", )" +
-         config(vocabulary).form.schema.substr(1);
+  Schema schema = config(vocabulary).form.schema;
+  schema.insert(schema.begin(), {{"$schema", escaped("http://json-schema.org/draft-07/schema#")},
+                                 {"title", escaped("fieldfold configuration")}});
+  return to_json(schema);
 }
 
 }  // namespace fieldfold::input

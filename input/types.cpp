@@ -19,7 +19,7 @@ constexpr std::string_view digits = "0123456789";
 
 bool is_digit(char c) { return digits.find(c) != std::string_view::npos; }
 
-/// In the spelling of from_chars, which no locale changes. People also type +1, 1_000, 1.0d-3 and YAML's .inf.
+/// Respells a number for from_chars, which no locale changes. People also type +1, 1_000, 1.0d-3 and YAML's .inf.
 std::string respell(std::string_view typed) {
   std::string text = lower(typed);
   if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
@@ -47,14 +47,21 @@ double read_number(const Node& node, std::string_view expected) {
   node.fail_to_be(expected, has_comma ? "; write a decimal point, no thousands separator, and a list in [ ]" : "");
 }
 
-std::string described(const std::string& schema, std::string_view help) {
-  return fmt::format(R"({{"description": {}, {})", escaped(help), schema.substr(1));
+std::string json_array(const std::vector<std::string>& items) { return fmt::format("[{}]", fmt::join(items, ", ")); }
+
+Schema of_type(std::string_view type, Schema constraints = {}) {
+  constraints.emplace(constraints.begin(), "type", escaped(type));
+  return constraints;
 }
 
-/// YAML readers disagree on whether 1e3 and 1.0d-3 are numbers or strings.
-Form number_form(std::string_view constraints) {
-  return {any_of(fmt::format("{{{}}}", constraints),
-                 R"({"type": "string", "pattern": "^[-+]?[0-9_.]+([eEdD][-+]?[0-9]+)?$"})")};
+Schema described(Schema schema, std::string_view help) {
+  schema.emplace(schema.begin(), "description", escaped(help));
+  return schema;
+}
+
+/// Allows a string too, since YAML readers disagree on whether 1e3 and 1.0d-3 are numbers.
+Form number_form(const Schema& number) {
+  return {any_of({number, of_type("string", {{"pattern", escaped("^[-+]?[0-9_.]+([eEdD][-+]?[0-9]+)?$")}})})};
 }
 
 std::vector<std::string> names_of(const std::vector<KeyInfo>& keys) {
@@ -77,9 +84,15 @@ std::string hint_for_unknown(const std::string& typed, const std::vector<KeyInfo
 
 }  // namespace
 
+std::string to_json(const Schema& schema) {
+  std::vector<std::string> members;
+  for (const auto& [keyword, value] : schema) members.push_back(fmt::format("{}: {}", escaped(keyword), value));
+  return fmt::format("{{{}}}", fmt::join(members, ", "));
+}
+
 Type<double> number(Numbers allowed, const std::string& expected) {
   const bool positive = allowed == Numbers::positive;
-  return {number_form(positive ? R"("type": "number", "exclusiveMinimum": 0)" : R"("type": "number")"),
+  return {number_form(positive ? of_type("number", {{"exclusiveMinimum", "0"}}) : of_type("number")),
           [=](const Node& node) {
             const double value = read_number(node, expected);
             if (std::isnan(value)) node.fail_to_be(expected);
@@ -92,7 +105,7 @@ Type<double> number(Numbers allowed, const std::string& expected) {
 Type<std::int64_t> count(std::int64_t least, std::int64_t most) {
   const std::string expected = most == max_count ? fmt::format("a whole number, at least {}", least)
                                                  : fmt::format("a whole number from {} to {}", least, most);
-  return {number_form(fmt::format(R"("type": "integer", "minimum": {}, "maximum": {})", least, most)),
+  return {number_form(of_type("integer", {{"minimum", std::to_string(least)}, {"maximum", std::to_string(most)}})),
           [=](const Node& node) {
             const double value = read_number(node, expected);
             if (!std::isfinite(value) || value != std::floor(value) || value < least) node.fail_to_be(expected);
@@ -118,8 +131,10 @@ Type<Missing> fill_value() {
 }
 
 Type<std::int64_t> byte_count() {
-  return {{R"({"type": ["number", "string"], "minimum": 1, "pattern": "^[0-9_.eE+]+ *([kKmMgGtT]i?)?[bB]?$"})"},
-          [](const Node& node) {
+  const Schema schema{{"type", R"(["number", "string"])"},
+                      {"minimum", "1"},
+                      {"pattern", escaped("^[0-9_.eE+]+ *([kKmMgGtT]i?)?[bB]?$")}};
+  return {{schema}, [](const Node& node) {
             constexpr std::string_view prefixes = "kmgt";
             const std::string typed = lower(node.text);
             std::string_view rest = typed;
@@ -143,7 +158,7 @@ Type<std::int64_t> byte_count() {
 }
 
 Type<bool> boolean(const std::string& expected) {
-  return {{R"({"type": "boolean"})"}, [expected](const Node& node) {
+  return {{of_type("boolean")}, [expected](const Node& node) {
             const std::string typed = lower(node.text);
             if (typed == "true" || typed == "yes" || typed == "on") return true;
             if (typed == "false" || typed == "no" || typed == "off") return false;
@@ -152,19 +167,21 @@ Type<bool> boolean(const std::string& expected) {
 }
 
 Type<std::string> text() {
-  return {{R"({"type": ["string", "number", "boolean"], "minLength": 1})"}, [](const Node& node) {
+  const Schema schema{{"type", R"(["string", "number", "boolean"])"}, {"minLength", "1"}};
+  return {{schema}, [](const Node& node) {
             if (node.text.empty()) node.fail_to_be("a name");
             return node.text;
           }};
 }
 
 Type<std::size_t> choice(const std::vector<Word>& words) {
-  std::vector<std::string> names, schemas;
+  std::vector<std::string> names;
+  std::vector<Schema> schemas;
   for (const Word& word : words) {
     names.emplace_back(word.name);
-    schemas.push_back(described(fmt::format(R"({{"const": {}}})", escaped(word.name)), word.help));
+    schemas.push_back(described({{"const", escaped(word.name)}}, word.help));
   }
-  return {{fmt::format(R"({{"anyOf": [{}]}})", fmt::join(schemas, ", "))}, [names](const Node& node) -> std::size_t {
+  return {{any_of(schemas)}, [names](const Node& node) -> std::size_t {
             const auto found = std::find(names.begin(), names.end(), lower(node.text));
             if (found != names.end()) return found - names.begin();
             if (node.kind != Kind::scalar) node.fail_to_be(fmt::format("one of {}", fmt::join(names, ", ")));
@@ -178,29 +195,36 @@ Type<std::string> word(const std::vector<Word>& words) {
   return then(choice(words), [](std::size_t /*place*/, const Node& node) { return lower(node.text); });
 }
 
-std::string any_of(const std::string& schema, const std::string& other) {
-  return fmt::format(R"({{"anyOf": [{}, {}]}})", schema, other);
+Schema any_of(const std::vector<Schema>& schemas) {
+  std::vector<std::string> items(schemas.size());
+  std::transform(schemas.begin(), schemas.end(), items.begin(), to_json);
+  return {{"anyOf", json_array(items)}};
 }
 
 Form list_form(const Form& item, std::size_t size) {
-  if (size == 0) return {any_of(fmt::format(R"({{"type": "array", "items": {}}})", item.schema), item.schema)};
-  return {fmt::format(R"({{"type": "array", "items": {0}, "minItems": {1}, "maxItems": {1}}})", item.schema, size)};
+  Schema list = of_type("array", {{"items", to_json(item.schema)}});
+  if (size == 0) return {any_of({list, item.schema})};
+  list.emplace_back("minItems", std::to_string(size));
+  list.emplace_back("maxItems", std::to_string(size));
+  return {list};
 }
 
 Form named_form(const Form& value) {
-  return {fmt::format(R"({{"type": "object", "additionalProperties": {}}})", value.schema), value.keys};
+  return {of_type("object", {{"additionalProperties", to_json(value.schema)}}), value.keys};
 }
 
 Form mapping_form(const std::vector<KeyInfo>& keys) {
-  std::vector<std::string> properties, required;
+  Schema properties;
+  std::vector<std::string> required;
   for (const KeyInfo& key : keys) {
-    const std::string schema =
-        key.presence == Presence::section ? any_of(key.form.schema, R"({"type": "null"})") : key.form.schema;
-    properties.push_back(fmt::format("{}: {}", escaped(key.name), described(schema, key.help)));
+    const Schema schema =
+        key.presence == Presence::section ? any_of({key.form.schema, of_type("null")}) : key.form.schema;
+    properties.emplace_back(key.name, to_json(described(schema, key.help)));
     if (key.presence == Presence::required) required.push_back(escaped(key.name));
   }
-  return {fmt::format(R"({{"type": "object", "additionalProperties": false, "required": [{}], "properties": {{{}}}}})",
-                      fmt::join(required, ", "), fmt::join(properties, ", ")),
+  return {of_type("object", {{"additionalProperties", "false"},
+                             {"required", json_array(required)},
+                             {"properties", to_json(properties)}}),
           names_of(keys)};
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -13,9 +14,14 @@
 
 namespace fieldfold::input {
 
+/// The members of a JSON object: each keyword with its value in JSON.
+using Schema = std::vector<std::pair<std::string_view, std::string>>;
+
+std::string to_json(const Schema& schema);
+
 struct Form {
-  std::string schema;
-  std::vector<std::string> keys;  ///< Those it may hold, to tell where a misplaced one belongs.
+  Schema schema;
+  std::vector<std::string> keys;  ///< The keys that the value may hold. They show where a misplaced key belongs.
 };
 
 template <class T>
@@ -32,37 +38,37 @@ enum class Numbers { finite, positive, unbounded };
 /// `expected` completes "must be".
 Type<double> number(Numbers allowed = Numbers::finite, const std::string& expected = "a number");
 Type<std::int64_t> count(std::int64_t least, std::int64_t most = max_count);
-/// A number that may be infinite, and keeps every digit of a 64-bit integer.
+/// Reads a number that may be infinite, and keeps every digit of a 64-bit integer.
 Type<long double> exact_number();
 Type<Missing> fill_value();
 Type<std::int64_t> byte_count();
 /// `expected` completes "must be".
 Type<bool> boolean(const std::string& expected);
 Type<std::string> text();
-/// One of our own words in any case. Reads as its place in `words`.
+/// Accepts one of our own words in any case, and reads it as its place in `words`.
 Type<std::size_t> choice(const std::vector<Word>& words);
-/// The same, read as the word itself.
+/// Accepts the same words as `choice`, and reads the word itself.
 Type<std::string> word(const std::vector<Word>& words);
 
-std::string any_of(const std::string& schema, const std::string& other);
+Schema any_of(const std::vector<Schema>& schemas);
 /// Without a `size`, a lone item stands for a list of one.
 Form list_form(const Form& item, std::size_t size = 0);
 Form named_form(const Form& value);
-/// The items of a list or the lone item, each under the list's key.
+/// Returns the items of a list or the lone item, each under the list's key.
 std::vector<Node> items_of(const Node& node);
-/// The children of a mapping whose keys the user chooses.
+/// Returns the children of a mapping whose keys the user chooses.
 const std::vector<Node>& entries_of(const Node& node);
 
-/// The same form, with `convert(value, node)` applied to what is read. That may refuse it.
+/// Keeps the form of `type`, and applies `convert(value, node)` to what is read. The conversion may refuse the value.
 template <class T, class Convert>
 auto then(const Type<T>& type, Convert convert) -> Type<std::invoke_result_t<Convert, T, const Node&>> {
   return {type.form, [read = type.read, convert](const Node& node) { return convert(read(node), node); }};
 }
 
-/// `special` for the nodes that `is_special`, else `usual`.
+/// Reads a node as `special` if `is_special` holds for it, and otherwise as `usual`.
 template <class T>
 Type<T> either(const Type<T>& usual, bool (*is_special)(const Node&), const Type<T>& special) {
-  return {{any_of(usual.form.schema, special.form.schema), usual.form.keys},
+  return {{any_of({usual.form.schema, special.form.schema}), usual.form.keys},
           [=](const Node& node) { return is_special(node) ? special.read(node) : usual.read(node); }};
 }
 
@@ -85,7 +91,7 @@ Type<std::array<T, 2>> pair(const Type<T>& item, std::string_view expected) {
           }};
 }
 
-/// A mapping whose keys the user chooses. `value` finds its name in the node's `key`.
+/// Reads a mapping whose keys the user chooses. `value` finds its name in the node's `key`.
 template <class T>
 Type<std::vector<T>> named(const Type<T>& value) {
   return {named_form(value.form), [read = value.read](const Node& node) {
@@ -98,7 +104,7 @@ Type<std::vector<T>> named(const Type<T>& value) {
 enum class Presence {
   optional,
   required,
-  section  ///< Optional, and may stand with nothing under it.
+  section  ///< The key is optional, and may stand with nothing under it.
 };
 
 struct KeyInfo {
@@ -128,10 +134,10 @@ struct Key {
 };
 
 Form mapping_form(const std::vector<KeyInfo>& keys);
-/// For each key the node under it, or null. Refuses unknown, repeated and missing keys.
+/// Returns the node under each key, or null. Unknown, repeated and missing keys are refused.
 std::vector<const Node*> match_keys(const Node& node, const std::vector<KeyInfo>& keys);
 
-/// A mapping of our own keys.
+/// Reads a mapping of our own keys.
 template <class T>
 Type<T> mapping(const std::vector<Key<T>>& keys) {
   std::vector<KeyInfo> infos;
