@@ -1,10 +1,12 @@
 #include "output/pvd.hpp"
 
+#include <expat.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 #include <iterator>
+#include <memory>
 
 #include "output/posix.hpp"
 #include "output/text.hpp"
@@ -12,19 +14,18 @@
 namespace fieldfold::output::pvd {
 namespace {
 
-constexpr std::size_t page = 4096;  // The smallest that Linux has.
-constexpr auto npos = std::string_view::npos;
+constexpr std::size_t page = 4096;  // Linux has no smaller page size.
 constexpr std::string_view opening =
     "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
 constexpr std::string_view closing = "\n</Collection>\n</VTKFile>\n";
 
-/// It depends on the entries alone, so that a restarted run has an unbroken run's bytes.
+/// The size depends on the entries alone, so that a restarted run has an unbroken run's bytes.
 std::size_t file_size(std::size_t end) {
   const std::size_t needed = end + closing.size();
   return needed <= page ? needed : std::bit_ceil(needed);
 }
 
-/// The lines of these entries, to stand at `offset`.
+/// Formats the entries as lines that will stand at `offset` in the file.
 std::string lines(std::size_t offset, std::span<const Entry> entries) {
   std::string text;
   for (const Entry& entry : entries) {
@@ -38,24 +39,42 @@ std::string lines(std::size_t offset, std::span<const Entry> entries) {
   return text;
 }
 
-std::optional<std::string_view> attribute(std::string_view element, std::string_view key) {
-  const std::string lead = fmt::format(" {}=\"", key);
-  const std::size_t at = element.find(lead);
-  if (at == npos) return std::nullopt;
-  element.remove_prefix(at + lead.size());
-  return element.substr(0, element.find('"'));
+/// Looks up `key` in expat's list of alternating names and values.
+std::string_view attribute(const char** attributes, std::string_view key, std::string_view otherwise = "") {
+  for (; *attributes != nullptr; attributes += 2) {
+    if (attributes[0] == key) return attributes[1];
+  }
+  return otherwise;
 }
 
-std::optional<Entry> parse_entry(std::string_view element, const std::string& name) {
-  const auto time = parse<double>(attribute(element, "timestep").value_or(""));
-  const auto part = parse<int>(attribute(element, "part").value_or("0"));
-  const auto bin = parse<int>(attribute(element, "bin").value_or("-1"));
-  const auto phase = parse<double>(attribute(element, "phase").value_or("0"));
-  const std::string_view file = attribute(element, "file").value_or("");
-  const std::string folder = escape_xml(name) + '/';
-  if (!time || !part || !bin || !phase || !file.starts_with(folder)) return std::nullopt;
-  return Entry{*time, *part, *bin, *phase, fmt::format("{}/{}", name, file.substr(folder.size()))};
-}
+/// The state of one parse, and expat's callbacks.
+struct Reader {
+  XML_Parser parser;
+  std::string folder;
+  std::vector<Entry> entries;
+  bool has_collection = false;
+
+  static void on_start(void* self, const char* element, const char** attributes) {
+    if (std::string_view(element) != "DataSet") return;
+    Reader& reader = *static_cast<Reader*>(self);
+    const auto time = parse<double>(attribute(attributes, "timestep"));
+    const auto part = parse<int>(attribute(attributes, "part", "0"));
+    const auto bin = parse<int>(attribute(attributes, "bin", "-1"));
+    const auto phase = parse<double>(attribute(attributes, "phase", "0"));
+    const std::string_view file = attribute(attributes, "file");
+    if (time && part && bin && phase && file.starts_with(reader.folder)) {
+      reader.entries.push_back({*time, *part, *bin, *phase, std::string(file)});
+    } else {
+      XML_StopParser(reader.parser, XML_FALSE);
+    }
+  }
+
+  static void on_end(void* self, const char* element) {
+    Reader& reader = *static_cast<Reader*>(self);
+    // The end of `<Collection/>` takes no bytes, and only other programs write that form.
+    reader.has_collection |= std::string_view(element) == "Collection" && XML_GetCurrentByteCount(reader.parser) > 0;
+  }
+};
 
 void remove_file(const Path& path) {
   std::error_code error;
@@ -72,14 +91,16 @@ Path history_file(const Path& directory, const std::string& name) { return direc
 std::optional<std::vector<Entry>> read(const Path& path, const std::string& name) {
   const MappedFile file(path);
   const std::string_view text = file.text();
-  if (!text.empty() && text.rfind("</Collection>") == npos) return std::nullopt;
-  std::vector<Entry> entries;
-  for (std::size_t at = text.find("<DataSet "); at != npos; at = text.find("<DataSet ", at + 1)) {
-    std::optional<Entry> entry = parse_entry(text.substr(at, text.find('>', at) - at), name);
-    if (!entry) return std::nullopt;
-    entries.push_back(std::move(*entry));
-  }
-  return entries;
+  if (text.empty()) return std::vector<Entry>();
+  const std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser(XML_ParserCreate(nullptr), XML_ParserFree);
+  if (!parser) fail("read", path, ENOMEM);
+  Reader reader{parser.get(), name + '/'};
+  XML_SetUserData(parser.get(), &reader);
+  XML_SetElementHandler(parser.get(), Reader::on_start, Reader::on_end);
+  const XML_Status status = XML_Parse(parser.get(), text.data(), static_cast<int>(text.size()), XML_TRUE);
+  if (XML_GetErrorCode(parser.get()) == XML_ERROR_NO_MEMORY) fail("read", path, ENOMEM);
+  if (status != XML_STATUS_OK || !reader.has_collection) return std::nullopt;
+  return std::move(reader.entries);
 }
 
 std::size_t write(const Path& path, std::span<const Entry> entries) {
@@ -99,7 +120,7 @@ std::optional<std::size_t> append(const Path& path, std::size_t end, std::span<c
   try {
     file.write(end, text);
   } catch (const Error&) {
-    file.write(end, std::string(text.size(), ' '));  // Gets as far as the write that failed.
+    file.write(end, std::string(text.size(), ' '));  // The blanks reach as far as the failed write did.
     throw;
   }
   file.close();

@@ -15,28 +15,28 @@
 
 namespace fieldfold::output::pvd {
 
-/// The file to open in ParaView, and the one that lists every result of a series with phase bins.
+/// The main file is the one to open in ParaView. The history file lists every result of a series with phase bins.
 Path main_file(const Path& directory, const std::string& name);
 Path history_file(const Path& directory, const std::string& name);
 
-/// Nothing if the file is not a whole list of results in `<name>/`. A missing file lists none.
+/// Returns nothing if the file is not a whole list of results in `<name>/`. A missing file lists none.
 std::optional<std::vector<Entry>> read(const Path& path, const std::string& name);
 
 /// Returns the offset at which the entries end.
 std::size_t write(const Path& path, std::span<const Entry> entries);
 
-/// Adds to a file whose entries end at `end`, and returns the new end. Nothing if there is no room.
+/// Adds to a file whose entries end at `end`, and returns the new end, or nothing if there is no room.
 std::optional<std::size_t> append(const Path& path, std::size_t end, std::span<const Entry> entries);
 
-/// The bins of one result, with their phases as the times.
+/// Writes the bins of one result, with their phases as the times.
 void write_cycle(const Path& path, std::span<const Entry> result);
 
 bool has_bins(std::span<const Entry> entries);
 
-/// Every entry of a series.
+/// Reads every entry of a series.
 std::vector<Entry> load(const Path& directory, const std::string& name);
 
-/// Makes these all the entries of a series. Returns where they end in the file that lists them all.
+/// Replaces the entries of a series, and returns where they end in the file that lists them all.
 std::size_t store(const Path& directory, const std::string& name, std::span<const Entry> entries);
 
 }  // namespace fieldfold::output::pvd

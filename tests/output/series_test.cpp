@@ -1,4 +1,4 @@
-// Series as they grow, and as a restart rewinds them.
+// These tests cover series as they grow, and as a restart rewinds them.
 #include "output/series.hpp"
 
 #include <fmt/format.h>
@@ -24,7 +24,7 @@ class Results : public Scratch {
  protected:
   static Entry entry(int number) { return {.time = number + 1.0, .file = result_stem("a", number) + ".vti"}; }
 
-  /// Results number `first` to `last`, stamped one later, with a row each in two tables.
+  /// Writes results `first` to `last`, each stamped with its number plus one, with a row each in two tables.
   void run(int first, int last, int bins = 0) {
     Series series(out, "a");
     for (int number = first; number <= last; ++number) {
@@ -50,7 +50,7 @@ class Results : public Scratch {
     return rewind(out, {{{"a", time, resumed ? std::optional(time) : std::nullopt}}, !resumed});
   }
 
-  /// The times in a .pvd, all of whose files must be there.
+  /// Returns the times in a .pvd, all of whose files must be there.
   std::vector<double> times(const Path& list = "a.pvd") const {
     std::vector<double> found;
     const std::vector<Entry> entries = pvd::read(out / list, "a").value();
@@ -74,6 +74,20 @@ TEST_F(Results, AreListedAsXml) {
 </Collection>
 </VTKFile>
 )");
+}
+
+TEST_F(Results, OnlyAWholeListOfOurOwnFilesIsRead) {
+  const auto read = [&](const std::string& text) {
+    write_file(out / "a.pvd", text);
+    return pvd::read(out / "a.pvd", "a");
+  };
+  const std::string entry = R"(<DataSet timestep="1" file="a/000000.vti"/>)";
+  EXPECT_EQ(read("<VTKFile><Collection>" + entry + "</Collection></VTKFile>").value_or(std::vector<Entry>()).size(), 1);
+  EXPECT_FALSE(read("<VTKFile><Collection>" + entry));
+  EXPECT_FALSE(read("<VTKFile>" + entry + "</VTKFile>"));
+  EXPECT_FALSE(read("<VTKFile><Collection/></VTKFile>"));
+  EXPECT_FALSE(read(R"(<Collection><DataSet timestep="0,5" file="a/000000.vti"/></Collection>)"));
+  EXPECT_FALSE(read("notes"));
 }
 
 TEST_F(Results, ALongSeriesGrowsInPlaceAndHasTheBytesOfOneWrittenAtOnce) {
