@@ -84,7 +84,7 @@ void check_axes(const Average& average, const Node& node) {
   }
 }
 
-/// The column's own spelling. Which components there are is known only with the fields.
+/// Returns the column's own spelling. Its component cannot be checked until the fields are known.
 std::string steady_column(const Average& average, const Node& node, const std::vector<Diagnostics>& diagnostics) {
   const std::string& typed = *average.steady;
   std::vector<std::string> columns;
@@ -105,7 +105,7 @@ std::string steady_column(const Average& average, const Node& node, const std::v
 class FileNames {
  public:
   void claim(const Node& node) {
-    constexpr std::size_t longest = 200;  // Leaves room for suffixes within the usual 255 bytes.
+    constexpr std::size_t longest = 200;  // This limit leaves room for suffixes within the usual 255 bytes.
     const std::string& name = node.key;
     if (name.starts_with('.') || name.find_first_of("/\\\t\n") != std::string::npos || name.size() > longest) {
       node.fail(fmt::format("{} names files, so it must be a plain file name: no slash, no leading dot, up to {} bytes",

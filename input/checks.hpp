@@ -1,4 +1,4 @@
-// What is wrong only in combination, though each value is right by itself.
+// Checks for values that are each right by themselves but wrong in combination.
 #pragma once
 
 #include "input/config.hpp"
@@ -14,7 +14,7 @@ struct WindowKeys {
   std::optional<Span> decay;
 };
 
-// Each takes what was read from a node, refuses it or fills in the defaults that depend on other keys, and returns it.
+// Each function refuses the value read from a node, or returns it with the defaults that depend on other keys.
 WindowKeys checked_window(WindowKeys window, const Node& node);
 Average checked_average(Average average, const Node& node, const Vocabulary& vocabulary);
 Diagnostics checked_diagnostics(std::vector<std::string> names, const Node& node);

@@ -33,7 +33,7 @@ struct Span {
 struct Cut {
   enum class Kind { all, range, at, centre };
   Kind kind = Kind::all;
-  double low = 0;  ///< Also the coordinate of `at`.
+  double low = 0;  ///< The low end of a range, or the coordinate of `at`.
   double high = 0;
 };
 
@@ -48,7 +48,7 @@ struct Phase {
   int bins = 1;
 };
 
-/// At least one is set. With both, meeting either is enough.
+/// A bound on the error bar. At least one member is set. With both, meeting either is enough.
 struct Bound {
   std::optional<double> relative;
   std::optional<double> absolute;
@@ -56,9 +56,9 @@ struct Bound {
 
 struct Average {
   std::string name;
-  std::string where;                    ///< `file:line`, for mistakes that only the grid reveals.
-  std::vector<std::string> fields;      ///< May be empty if there are covariances.
-  std::vector<std::string> statistics;  ///< Lower case, each once.
+  std::string where;                    ///< The `file:line` for mistakes that only the grid reveals.
+  std::vector<std::string> fields;      ///< The list may be empty if there are covariances.
+  std::vector<std::string> statistics;  ///< The names are distinct and in lower case.
   std::vector<std::array<std::string, 2>> covariances;
   std::vector<double> harmonics;
   std::optional<Span> start;
@@ -68,28 +68,28 @@ struct Average {
   std::optional<Span> decay;
   std::optional<Phase> phase;
   std::optional<Bound> converged;
-  std::array<Cut, 3> region{};  ///< By letter: x, y, z.
+  std::array<Cut, 3> region{};  ///< The cuts along x, y and z.
   std::array<bool, 3> collapse{};
   std::optional<std::string> weight;
   bool equal_weights = false;
-  bool has_error_bars = false;  ///< A statistic or `converged` needs them.
+  bool has_error_bars = false;  ///< A statistic or `converged` needs error bars.
 };
 
 struct Diagnostics {
   std::string field;
   std::string where;
-  std::vector<std::string> names;  ///< Lower case, each once.
+  std::vector<std::string> names;  ///< The names are distinct and in lower case.
 };
 
 struct Selection {
   struct Range {
     std::string field;
-    long double low = 0;  ///< Either may be infinite. The type holds every float64 and every int64.
+    long double low = 0;  ///< Either end may be infinite. The type holds every float64 and every int64.
     long double high = 0;
   };
   std::string name;
   std::string where;
-  std::vector<Range> ranges;  ///< Empty: every particle matches.
+  std::vector<Range> ranges;  ///< Without ranges every particle matches.
   std::vector<std::string> keep;
   std::optional<std::int64_t> limit;
 };
@@ -110,15 +110,15 @@ struct Output {
 
 enum class Resume {
   never,
-  matching,  ///< From the checkpoint that belongs to the solver's present state.
-  latest,    ///< From the newest, unchecked.
+  matching,  ///< The run resumes from the checkpoint that belongs to the solver's present state.
+  latest,    ///< The run resumes from the newest checkpoint, unchecked.
 };
 
 struct Checkpoint {
-  bool enabled = true;               ///< False too if the output is off.
-  Resume resume = Resume::matching;  ///< Never unless `enabled`.
+  bool enabled = true;               ///< Turning the output off turns checkpoints off too.
+  Resume resume = Resume::matching;  ///< The value is `never` unless checkpoints are enabled.
   std::optional<Span> every;
-  std::optional<double> every_seconds;  ///< Of the wall clock, in place of `every`.
+  std::optional<double> every_seconds;  ///< A wall-clock interval, in place of `every`.
   std::int64_t keep = 5;
 };
 
@@ -126,7 +126,7 @@ struct Checkpoint {
 struct Config {
   Output output;
   Checkpoint checkpoint;
-  std::optional<std::int64_t> memory_limit;  ///< Bytes.
+  std::optional<std::int64_t> memory_limit;  ///< The limit in bytes.
   std::optional<int> depth;
   std::int64_t sample = 1;
   std::map<std::string, Missing> missing;

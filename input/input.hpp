@@ -1,4 +1,4 @@
-// YAML text -> Config.
+// The parser that turns YAML text into a Config.
 #pragma once
 
 #include <filesystem>
@@ -19,12 +19,12 @@ struct Word {
 
 /// The averages that a statistic can be taken in.
 struct Limits {
-  bool can_fade = true;     ///< It has a meaning with `decay`.
-  bool can_merge = true;    ///< It can be joined from the panes of a sliding window.
-  std::string_view reason;  ///< Why it cannot do one of those.
+  bool can_fade = true;     ///< The statistic has a meaning with `decay`.
+  bool can_merge = true;    ///< The statistic can be joined from the panes of a sliding window.
+  std::string_view reason;  ///< The reason why it cannot fade or merge.
 };
 
-/// These also limit `converged`.
+/// The limits of error bars, which also apply to `converged`.
 inline constexpr Limits error_bar_limits{false, false, "error bars need an average that forgets nothing"};
 
 struct StatisticWord : Word {
@@ -38,7 +38,7 @@ struct Vocabulary {
   std::vector<Word> diagnostics;
 };
 
-/// The bytes of a configuration file, refusing one over the size limit.
+/// Returns the bytes of a configuration file. A file over the size limit is refused.
 std::string read_file(const std::filesystem::path& path);
 
 /// `name` is what errors call the text.
@@ -46,11 +46,11 @@ Config parse(std::string_view bytes, std::string_view name, const Vocabulary& vo
 
 std::string json_schema(const Vocabulary& vocabulary);
 
-/// An average's keys, each with its value in one canonical spelling; keys at their default are left out.
+/// Returns an average's keys, each with its value in one canonical spelling. Keys at their default are left out.
 /// Checkpoints store these to notice a changed average, so a spelling never changes.
 std::map<std::string, std::string> settings(const Average& average);
 
-/// "; did you mean 'variance'?", or else the list of the words that there are.
+/// Returns a hint such as "; did you mean 'variance'?", or else a list of the choices.
 std::string suggest(std::string_view typed, std::span<const std::string> words);
 
 }  // namespace fieldfold::input

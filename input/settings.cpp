@@ -15,7 +15,7 @@ using Texts = std::vector<std::string>;
 std::string list(const Texts& items) { return fmt::format("[{}]", fmt::join(items, ", ")); }
 std::string mapping(const Texts& entries) { return fmt::format("{{{}}}", fmt::join(entries, ", ")); }
 
-/// For a list whose order changes no result.
+/// Spells a list whose order changes no result.
 std::string sorted_list(Texts items) {
   std::sort(items.begin(), items.end());
   return list(items);

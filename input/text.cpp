@@ -98,7 +98,7 @@ std::string spell_exactly(long double value) {
 }
 
 std::string suggest(std::string_view typed, std::span<const std::string> words) {
-  constexpr std::size_t compared = 64;  // Bounds the work on absurdly long words.
+  constexpr std::size_t compared = 64;  // This limit bounds the work on absurdly long words.
   constexpr std::size_t listed = 20;
   if (words.empty()) return "";
 

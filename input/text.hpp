@@ -1,4 +1,4 @@
-// Text helpers that the host's locale cannot change.
+// Text helpers that the solver's locale cannot change.
 #pragma once
 
 #include <optional>
@@ -7,24 +7,24 @@
 
 namespace fieldfold::input {
 
-/// Of the ASCII letters only.
+/// Converts only the ASCII letters to lower case.
 std::string lower(std::string_view text);
 
-/// The length of the longest beginning of `text` that is UTF-8, up to that many characters.
+/// Returns the size in bytes of the longest prefix of `text` that is UTF-8 and has at most `characters` characters.
 std::size_t utf8_length(std::string_view text, std::size_t characters = std::string_view::npos);
 
-/// The first character of UTF-8 text that YAML or XML cannot carry, or that they would take for a line end.
+/// Finds the first character of UTF-8 text that YAML or XML cannot carry, or that they would take for a line end.
 std::optional<char32_t> find_unprintable(std::string_view text);
 
-/// The user's text for a message: in quotes, on one line, and cut short if it is long or no UTF-8.
+/// Quotes the user's text for a message, on one line. Text that is long or not UTF-8 is cut short.
 std::string quote(std::string_view text);
 
-/// All of it in double quotes, with those and backslashes escaped.
+/// Puts the whole text in double quotes, and escapes its double quotes and backslashes.
 std::string escaped(std::string_view text);
 
-/// The shortest text that reads back to the same bits.
+/// Returns the shortest text that reads back to the same bits.
 std::string spell(double value);
-/// The same, for a value that is either a float64 or an int64.
+/// Spells a value that is either a float64 or an int64 without losing a digit.
 std::string spell_exactly(long double value);
 
 }  // namespace fieldfold::input

@@ -11,7 +11,7 @@ std::string_view last_line(std::string_view rows) {
   return rows.substr(rows.substr(0, rows.size() - 1).rfind('\n') + 1);
 }
 
-/// A spreadsheet would run such a cell, but takes it as text after an apostrophe. Apostrophes before the sign do not
+/// A spreadsheet runs a formula in a cell, but takes it as text after an apostrophe. Apostrophes before the sign do not
 /// count, so that the one that we add can be told from the name's own.
 bool is_formula(std::string_view cell) {
   const std::size_t first = cell.find_first_not_of("' \t\n");

@@ -10,7 +10,7 @@
 
 namespace fieldfold::output::csv {
 
-/// With its line end. A name that a spreadsheet would take for a formula gets an apostrophe before it.
+/// Returns the header and its line end. A name that a spreadsheet would take for a formula gets a leading apostrophe.
 std::string header(std::span<const std::string> columns);
 
 /// Removes the first line from `rows` and returns its cells.
@@ -20,14 +20,14 @@ std::vector<std::string_view> pop_row(std::string_view& rows);
 struct TableText {
   explicit TableText(std::string_view text);
 
-  /// Nothing if there are no rows, or the last has no number under `time`.
+  /// Returns nothing if there are no rows, or the last has no number under `time`.
   std::optional<double> last_time() const;
-  /// How many bytes at the start of `rows` are stamped `time` or earlier. It reads from the end.
+  /// Counts the bytes at the start of `rows` that are stamped `time` or earlier. The search runs from the end.
   std::size_t until(double time) const;
 
   std::vector<std::string> columns;
-  std::string_view header;  ///< Empty if it is not whole.
-  std::string_view rows;    ///< Without a torn last one.
+  std::string_view header;  ///< The header, which is empty unless it is whole.
+  std::string_view rows;    ///< The rows, without a torn last row.
 };
 
 }  // namespace fieldfold::output::csv

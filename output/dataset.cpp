@@ -79,7 +79,7 @@ void write_with_vtk(const Path& path, const auto& write) {
 
 std::size_t components(const Array& array) { return std::max<std::size_t>(1, array.components.size()); }
 
-/// VTK would read past the end of a short array.
+/// Refuses an array of the wrong size, since VTK would read past the end of a short one.
 void check_size(const Path& path, const Array& array, std::size_t tuples) {
   const std::size_t size = std::visit([](const auto& values) { return values.size(); }, array.values);
   if (size != tuples * components(array)) {

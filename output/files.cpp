@@ -17,13 +17,13 @@ namespace fs = std::filesystem;
 
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : Path("."); }
 
-/// EINVAL is a file system that has nothing to flush.
+/// EINVAL means that the file system has nothing to flush.
 bool flushed(int descriptor) { return ::fsync(descriptor) == 0 || errno == EINVAL; }
 
 constexpr const char* lock_file = ".lock";
 
-/// Unlike flock, this reaches the server of a network file system. It belongs to the open file and not to the process,
-/// so it also keeps out a second averager of this one.
+/// Unlike flock, this lock reaches the server of a network file system. It belongs to the open file and not to the
+/// process, so it also keeps out a second averager in the same process.
 bool set_lock(int descriptor, short type) {
   struct flock whole {};
   whole.l_type = type;

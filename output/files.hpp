@@ -13,7 +13,7 @@ namespace fieldfold::output {
 
 using Path = std::filesystem::path;
 
-/// Within the output directory.
+/// The folder of checkpoints within the output directory.
 inline constexpr const char* checkpoint_folder = "checkpoint";
 
 /// A file could not be read or written. The message names the path and the cause.
@@ -34,25 +34,25 @@ class NewFile {
   /// Moves to where the next write begins.
   void seek(std::size_t offset) { offset_ = offset; }
   std::size_t offset() const { return offset_; }
-  /// Gives it its name. If `durable`, it is on the disk on return.
+  /// Gives the file its name. If `durable`, the file is on the disk on return.
   void commit(bool durable = false);
 
  private:
   Path path_;
-  Path temporary_;  ///< Empty once committed.
+  Path temporary_;  ///< The temporary name, which is empty after the commit.
   int descriptor_ = -1;
   std::size_t offset_ = 0;
 };
 
 void write_file(const Path& path, std::string_view bytes, bool durable = false);
 
-/// Nothing for a folder that does not exist.
+/// Lists a folder. A folder that does not exist has no files.
 std::vector<Path> files_in(const Path& folder);
-/// Renames, and creates the parent directories first.
+/// Creates the parent directories of `to`, and then renames the file.
 void move_into_place(const Path& from, const Path& to);
 void remove_if_empty(const Path& folder);
 
-/// Changes whenever the file is written anew. A missing file has zeros.
+/// A value that changes whenever the file is written anew. A missing file has zeros.
 using FileVersion = std::array<std::int64_t, 3>;
 FileVersion version_of(const Path& path) noexcept;
 

@@ -1,4 +1,4 @@
-// last-run.yaml, which tells the next run how this one ended, and which of its results only close has caused.
+// The file last-run.yaml tells the next run how this one ended, and which of its results only close has caused.
 #pragma once
 
 #include <map>
@@ -26,10 +26,10 @@ struct LastRun : RunExtent {
   std::map<std::string, ClosingResult> closing;  ///< The keys are the names of averages.
 };
 
-/// Write it before the results that it names, so that no kill can leave one of them unrecorded.
+/// The record must be written before the results that it names, so that no kill can leave one of them unrecorded.
 void write_last_run(const Path& directory, const LastRun& run);
 
-/// Gives nothing if the file is missing, or not ours.
+/// Returns nothing if the file is missing, or not ours.
 std::optional<LastRun> read_last_run(const Path& directory);
 
 }  // namespace fieldfold::output

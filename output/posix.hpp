@@ -9,7 +9,7 @@
 
 namespace fieldfold::output {
 
-/// Ends the name of a NewFile until it is committed.
+/// The suffix of a NewFile's name until it is committed.
 inline constexpr std::string_view temporary_suffix = ".fieldfold-tmp";
 
 /// Throws "cannot <action> <path>: <cause>".

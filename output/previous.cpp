@@ -22,7 +22,7 @@ std::map<int, Path, std::greater<>> numbered_folders(const Path& directory) {
   return numbered;
 }
 
-/// The latest first.
+/// Lists the folders under previous/, the latest first.
 std::vector<Path> folders(const Path& directory) {
   std::vector<Path> all{staging(directory)};
   for (const auto& [number, folder] : numbered_folders(directory)) all.push_back(folder);
@@ -35,7 +35,7 @@ bool is_rerun(const Path& folder) {
   return !is_rollback(folder) && (fs::exists(folder / checkpoint_folder) || fs::exists(folder / summary_file));
 }
 
-/// A manifest is small, and tells a solver that restarts on the abandoned branch so.
+/// Keeps the manifests, which are small and tell a solver that restarts on this branch that it was abandoned.
 void remove_planes(const Path& branch) {
   for (const Path& checkpoint : files_in(branch)) {
     for (const Path& file : files_in(checkpoint)) {
@@ -66,7 +66,7 @@ void stage_all_checkpoints(const Path& directory) {
   const Path from = directory / checkpoint_folder;
   const Path to = staging(directory) / checkpoint_folder;
   if (files_in(from).empty()) return;
-  // A rollback that was killed may have left its own there.
+  // A rollback that was killed may have left its own checkpoints there.
   if (fs::exists(to) || is_rollback(staging(directory))) publish(directory);
   move_into_place(from, to);
 }
@@ -79,7 +79,7 @@ void stage_checkpoints(const Path& directory, const std::vector<std::string>& ab
   write_file(staging(directory) / rollback_mark, "");
   for (const std::string& name : abandoned) move_into_place(from / name, to / name);
   for (const std::string& name : damaged) move_into_place(from / name, to / (name + ".damaged"));
-  // After a loss of power they must not come back beside the new branch's.
+  // After a loss of power these checkpoints must not come back beside the new branch's.
   sync(from);
 }
 

@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where one series is cut: results until `keep` stay, those from there until `discard` are deleted, later ones leave.
+/// The cut of a series. Results until `keep` stay, those from there until `discard` are deleted, and later ones leave.
 struct Cut {
   double keep;
   double discard;
@@ -47,7 +47,7 @@ void remove_temporaries(const Path& folder) {
   }
 }
 
-/// Whether a stem is words such as `000012`, `bin03`, `part1` and `rank3`, joined by underscores.
+/// Tells whether a stem consists of words such as `000012`, `bin03`, `part1` and `rank3`, joined by underscores.
 bool is_our_stem(std::string_view stem) {
   const std::size_t end = stem.find('_');
   std::string_view word = stem.substr(0, end);
@@ -62,7 +62,7 @@ bool is_our_table(const Path& file) {
   return file.extension() == ".csv" && (stem.starts_with("rank") || stem.starts_with("part")) && is_our_stem(stem);
 }
 
-/// Nothing if the file belongs to no result.
+/// Returns nothing if the file belongs to no result.
 std::optional<std::int64_t> result_number(const Path& file) {
   const std::string stem = file.stem().string();
   const std::string_view digits = std::string_view(stem).substr(0, stem.find('_'));
@@ -76,7 +76,7 @@ void rewind_table(const Path& path, const Path& destination, const Policy& polic
   const MappedFile file(path);
   const csv::TableText table(file.text());
   const std::optional<double> last_time = table.last_time();
-  if (!last_time) return move_into_place(path, destination);  // Nothing to continue, and in the way.
+  if (!last_time) return move_into_place(path, destination);  // The file cannot be continued, and is in the way.
   const Cut cut = policy.cut(*last_time);
   const std::size_t discarded = table.until(cut.discard);
   const std::size_t kept = cut.keep == cut.discard ? discarded : table.until(cut.keep);
@@ -101,7 +101,7 @@ void rewind_table(const Path& path, const Path& destination, const Policy& polic
   }
 }
 
-/// The entries bound for `staging`. They become its .pvd once their files are there.
+/// Names the list of entries bound for `staging`. They become its .pvd once their files are there.
 Path leaving_list(const Path& staging, const std::string& name) { return staging / (name + ".leaving"); }
 
 /// Adds entries to a list in the order of time. A file is listed once.

@@ -13,7 +13,7 @@ namespace fieldfold::output {
 
 struct Rewind {
   struct Series {
-    /// An average, a selection or "diagnostics": `<name>.pvd`, `<name>.csv`, and the results and tables in `<name>/`.
+    /// The name of an average, a selection or "diagnostics". It covers `<name>.pvd`, `<name>.csv` and `<name>/`.
     std::string name;
     double keep_until = 0;  ///< Results stamped later leave the series.
     /// The time of the checkpoint from which the run continues this series. A result up to then that only close caused
@@ -22,23 +22,23 @@ struct Rewind {
   };
   std::vector<Series> series;
   bool afresh = false;  ///< The run does not resume, so `checkpoint/` and the two YAML files leave too.
-  /// If it does resume, the checkpoints of these names leave: those after its own, the newest first, and unusable ones.
+  /// If the run resumes, these checkpoints leave: those after its own, the newest first, and the unusable ones.
   std::vector<std::string> abandoned;
   std::vector<std::string> damaged;
 };
 
-/// How far a series has come.
+/// The point that a series has reached.
 struct SeriesEnd {
   std::int64_t next_number = 0;
-  double time = -std::numeric_limits<double>::infinity();  ///< Of its latest result.
+  double time = -std::numeric_limits<double>::infinity();  ///< The time of the latest result.
 };
 
 struct Rewound {
-  std::vector<SeriesEnd> ends;  ///< Of what stays.
-  Path previous;                ///< `previous/<n>`, where what left has gone. Empty if nothing has.
+  std::vector<SeriesEnd> ends;  ///< The end of each series after the rewind.
+  Path previous;                ///< The folder `previous/<n>` that holds what left, or an empty path if nothing did.
 };
 
-/// Safe to be killed in and to be repeated. It also clears away what a killed run left half written.
+/// A rewind can safely be killed and repeated. It also clears away what a killed run left half written.
 Rewound rewind(const Path& directory, const Rewind& request);
 
 }  // namespace fieldfold::output

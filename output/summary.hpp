@@ -1,4 +1,4 @@
-// summary.yaml, which tells people and their scripts how the run stands.
+// The file summary.yaml tells people and their scripts how the run stands.
 #pragma once
 
 #include <array>
@@ -19,9 +19,9 @@ struct Summary {
     std::string name;
     std::vector<std::string> fields;
     std::vector<std::string> statistics;
-    std::optional<Stamp> covers;    ///< Empty without samples.
+    std::optional<Stamp> covers;    ///< An average without samples has no stamp.
     bool written_at_close = false;  ///< Only close caused its last result, the one that ends at `covers->end`.
-    std::optional<bool> converged;  ///< Empty without a bound.
+    std::optional<bool> converged;  ///< An average without a bound has no verdict.
   };
   struct Diagnostic {
     std::string name;
@@ -33,7 +33,7 @@ struct Summary {
     std::string name;
     std::int64_t matched = 0;
     std::int64_t kept = 0;
-    std::int64_t dropped = 0;  ///< By a full collector, before the selection saw them.
+    std::int64_t dropped = 0;  ///< The particles that a full collector dropped before the selection saw them.
   };
 
   double begin = 0;

@@ -31,8 +31,8 @@ struct Union {
   }
 
   std::vector<std::string> columns;
-  std::vector<std::size_t> source;  ///< Which of the table's own each column is, or `gap`.
-  std::size_t width;                ///< Of the table's own rows.
+  std::vector<std::size_t> source;  ///< Each column's index among the table's own columns, or `gap`.
+  std::size_t width;                ///< The width of the table's own rows.
 };
 
 void print(std::string& text, double value) {

@@ -1,4 +1,4 @@
-// Names and numbers in XML, YAML and CSV, whatever the host's locale.
+// Names and numbers in XML, YAML and CSV, whatever the solver's locale.
 #pragma once
 
 #include <fmt/format.h>
@@ -10,7 +10,7 @@
 
 namespace fieldfold::output {
 
-/// For an attribute in double quotes. A control character that XML cannot hold becomes U+FFFD.
+/// Escapes text for an attribute in double quotes. A control character that XML cannot hold becomes U+FFFD.
 inline std::string escape_xml(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -29,7 +29,7 @@ inline std::string escape_xml(std::string_view text) {
 /// chooses a long key itself, and asking for one as well makes all later keys long, which breaks flow maps.
 inline bool needs_long_key(std::string_view name) { return name.size() > 250 && name.size() <= 1024; }
 
-/// Empty unless all of the text is a number.
+/// Returns nothing unless all of the text is a number.
 template <class T>
 std::optional<T> parse(std::string_view text) {
   T value{};

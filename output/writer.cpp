@@ -17,7 +17,7 @@ constexpr std::size_t max_small_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_big_jobs = 2;
 constexpr std::size_t max_jobs = 1024;
 
-/// While it lives, this thread and those it starts take no signal that is meant for the host.
+/// While this guard lives, its thread and those that it starts take no signal that is meant for the solver.
 class BlockedSignals {
  public:
   BlockedSignals() {
@@ -151,7 +151,7 @@ void Writer::serve() {
       is_busy_ = true;
       lock.unlock();
       std::optional<std::string> failure = attempt(job.run);
-      if (!failure) job.run = nullptr;  // Frees its memory before the next job is admitted.
+      if (!failure) job.run = nullptr;  // The job's memory is freed before the next job is admitted.
       lock.lock();
       is_busy_ = false;
       if (failure) failures_.emplace(job.series, std::move(*failure));

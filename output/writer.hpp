@@ -19,9 +19,9 @@ class Writer {
  public:
   struct Job {
     std::string series;
-    std::function<void()> run;  ///< After a failure it is called again, and must then write nothing twice.
-    std::size_t bytes = 0;      ///< The memory that it holds until it has run.
-    bool supersedes = false;    ///< It makes the series' held jobs pointless.
+    std::function<void()> run;  ///< The job is run again after a failure, and must then write nothing twice.
+    std::size_t bytes = 0;      ///< The memory that the job holds until it has run.
+    bool supersedes = false;    ///< The job makes the series' held jobs pointless.
   };
 
   ~Writer() { stop(); }
@@ -32,9 +32,9 @@ class Writer {
   [[nodiscard]] bool wait_for(const std::function<bool()>& has_room);
   /// Returns once every job has either run or is held.
   void drain();
-  /// Why the first held job failed, or nothing.
+  /// Returns why the first held job failed, or an empty string.
   [[nodiscard]] std::string failure();
-  /// Whether a job is held that no later one would supersede.
+  /// Tells whether a job is held that no later one would supersede.
   [[nodiscard]] bool holds_results();
   /// Queues the held jobs again.
   void retry();
@@ -42,7 +42,7 @@ class Writer {
   void stop();
 
  private:
-  /// What the jobs hold that have been admitted and have not yet succeeded.
+  /// The load of the jobs that have been admitted and have not yet succeeded.
   struct Load {
     std::size_t jobs = 0;
     std::size_t small_bytes = 0;
@@ -64,7 +64,7 @@ class Writer {
   std::condition_variable room_;
   std::deque<Job> queued_;
   std::deque<Job> held_;
-  std::map<std::string, std::string> failures_;  ///< The cause, for each series that has held jobs.
+  std::map<std::string, std::string> failures_;  ///< The cause of failure for each series that has held jobs.
   Load load_;
   bool is_busy_ = false;
   bool is_stopping_ = false;

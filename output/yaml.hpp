@@ -1,4 +1,4 @@
-// What the YAML files in the output directory have in common.
+// Helpers that the YAML files in the output directory share.
 #pragma once
 
 #include <fmt/format.h>
@@ -12,7 +12,7 @@
 
 namespace fieldfold::output::yaml {
 
-// Numbers reach yaml-cpp as text, since its own follow the solver's locale.
+// Numbers reach yaml-cpp as text, since its own conversions follow the solver's locale.
 inline std::string number(__int128_t value) { return fmt::format("{}", value); }
 
 inline std::string number(std::int64_t value) { return fmt::format("{}", value); }

@@ -24,10 +24,10 @@ Path own_folder() {
   return std::filesystem::canonical(info.dli_fname, error).parent_path();
 }
 
-// Found as the plugin is loaded, since its path may be relative and the host may change directory.
+// The folder is found as the plugin loads, since its path may be relative and the solver may change directory.
 const Path home = own_folder();
 
-/// Whether the host has a VTK in its global symbols that is not the module's own. Ours would bind to it, and crash.
+/// Tells whether the solver's global symbols hold a VTK other than the module's. The module would bind to it and crash.
 bool foreign_vtk_is_global() {
   constexpr const char* symbol = "_ZN13vtkObjectBase6DeleteEv";
   const void* global = ::dlsym(RTLD_DEFAULT, symbol);
@@ -46,17 +46,17 @@ void wait_for_leases() {
 
 const Module* load() {
   Path path = home / module_file;
-  // A program in bin/ that has this code linked in.
+  // A program in bin/ that has this code linked in finds the module in lib/.
   if (std::error_code error; !std::filesystem::exists(path, error) && home.filename() == "bin") {
     path = home.parent_path() / "lib" / module_file;
   }
-  // Bound at once, so that a VTK which the host loads later cannot capture our calls. That needs libm, which Debian's
-  // VTK forgets to link in one place, to be loaded already; the plugin has brought it. DEEPBIND only where it is
-  // needed, since it breaks sanitizers and the host's std::cerr.
+  // Symbols are bound at once, so that a VTK which the solver loads later cannot capture our calls. Binding needs libm,
+  // which Debian's VTK forgets to link in one place but the plugin has already loaded. DEEPBIND is used only where it
+  // is needed, since it breaks sanitizers and the solver's std::cerr.
   void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | (foreign_vtk_is_global() ? RTLD_DEEPBIND : 0));
   const void* table = library != nullptr ? ::dlsym(library, module_symbol) : nullptr;
   if (table == nullptr) throw Error(fmt::format("cannot load the VTK writers, {}: {}", path.string(), ::dlerror()));
-  std::atexit(wait_for_leases);  // Registered after VTK's destructors, so it runs before them.
+  std::atexit(wait_for_leases);  // This handler is registered after VTK's destructors, so it runs before them.
   ::pthread_atfork(nullptr, nullptr, [] { leases = 0; });
   return static_cast<const Module*>(table);
 }

@@ -59,7 +59,7 @@ class SerialArray : public Base {
   }
 };
 
-/// An array that reads the caller's memory.
+/// Makes an array that reads the caller's memory.
 template <class Base, class T>
 ArrayPointer borrow(std::span<const T> values, int components = 1) {
   using Value = typename Base::ValueType;

@@ -1,4 +1,4 @@
-// What libfieldfold_vtk.so offers. It is built with the plugin, so C++ types may cross.
+// The interface of libfieldfold_vtk.so. The module is built with the plugin, so C++ types may cross.
 #pragma once
 
 #include <streambuf>

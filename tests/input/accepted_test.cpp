@@ -1,4 +1,4 @@
-// What the parser makes of good files.
+// These tests check what the parser makes of good files.
 #include <gtest/gtest.h>
 
 #include <cmath>

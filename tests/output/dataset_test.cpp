@@ -1,4 +1,4 @@
-// VTK files, read back by VTK's own readers.
+// These tests read VTK files back with VTK's own readers.
 #include "output/dataset.hpp"
 
 #include <vtkCellData.h>
@@ -56,7 +56,7 @@ Reals noise(std::size_t size) {
   return found;
 }
 
-/// So many cells along x, and one along y.
+/// Makes a mesh with `cells` cells along x and one along y.
 Mesh strip(int cells, bool uniform = true) {
   Mesh mesh{{Reals(), Reals{1.0 / 3, 4.0 / 3}, Reals{0}}, uniform, {0.5, 1, 1}};
   for (int i = 0; i <= cells; ++i) mesh.points[0].push_back(uniform ? 1000.25 + 0.5 * i : i * i);
@@ -81,7 +81,7 @@ class Formats : public Scratch, public testing::WithParamInterface<std::tuple<bo
 };
 
 TEST_P(Formats, GridsReadBack) {
-  // Every remainder of base64's triplets, and more than one of VTK's blocks and of our buffers.
+  // The sizes cover every remainder of base64's triplets, and more than one of VTK's blocks and of our buffers.
   for (const int cells : {1, 2, 3, 20'000}) {
     for (const bool uniform : {true, false}) {
       const Mesh mesh = strip(cells, uniform);

@@ -1,4 +1,4 @@
-// Whole files, the lock, tables and the summary.
+// These tests cover whole files, the lock, tables and the summary.
 #include <fcntl.h>
 
 #include <bit>

@@ -1,4 +1,4 @@
-// What the tests of the output share.
+// Helpers that the tests of the output share.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -28,7 +28,7 @@ inline std::string text_of(const Path& path) {
   return text;
 }
 
-/// Every file below a folder, by its relative name.
+/// Reads every file below a folder, by its relative name.
 inline std::map<std::string, std::string> tree(const Path& folder) {
   std::map<std::string, std::string> files;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
@@ -37,7 +37,7 @@ inline std::map<std::string, std::string> tree(const Path& folder) {
   return files;
 }
 
-/// The message of the Error that `action` throws.
+/// Returns the message of the Error that `action` throws.
 std::string error_of(const auto& action) {
   try {
     action();
@@ -65,7 +65,7 @@ class Scratch : public testing::Test {
   Path out;
 };
 
-/// While it lives, no file can be written beyond so many bytes.
+/// While this guard lives, no file can be written beyond the given size.
 class FullDisk {
  public:
   explicit FullDisk(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
@@ -94,14 +94,14 @@ pid_t spawn(const auto& action) {
   }
 }
 
-/// Waits for a child. True if it ended well or by SIGKILL.
+/// Waits for a child, and returns true if it ended well or by SIGKILL.
 inline bool ended_well(pid_t child) {
   int status = 0;
   ::waitpid(child, &status, 0);
   return status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
-/// Runs `action` in a child, and kills that some time after it has begun.
+/// Runs `action` in a child, and kills the child some time after it has begun.
 bool kill_after(std::chrono::microseconds delay, const auto& action) {
   const pid_t child = spawn([&] {
     std::raise(SIGSTOP);

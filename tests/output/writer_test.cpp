@@ -76,7 +76,7 @@ TEST(Writer, ANewerSummaryTakesThePlaceOfOneThatFailed) {
   EXPECT_EQ(writer.failure(), "");
 }
 
-/// The most jobs that a writer held, when each claims so many bytes and the first is slow.
+/// Returns the most jobs that a writer held, when each claims `bytes` and the first is slow.
 long most_held(std::size_t bytes, int jobs) {
   const auto token = std::make_shared<int>();
   long most = 0;
