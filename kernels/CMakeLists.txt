@@ -1,6 +1,6 @@
-# The arithmetic and the host's back end.
+# The arithmetic and the CPU's back end.
 add_library(fieldfold_kernels STATIC
-  backend.cpp jobs.cpp state.cpp totals.cpp work_list.cpp
+  backend.cpp jobs.cpp preconditions.cpp state.cpp totals.cpp work_list.cpp
   cpu/backend.cpp cpu/cells.cpp cpu/fold.cpp cpu/limits.cpp cpu/parallel.cpp cpu/select.cpp cpu/stash.cpp)
 target_link_libraries(fieldfold_kernels PUBLIC fieldfold_internal PRIVATE OpenMP::OpenMP_CXX)
 # Only the multiply-adds that are written out may fuse, or processors would differ. Traps are off while a job runs.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -20,20 +21,20 @@ inline constexpr int max_tape = 32;
 /// How many steps' totals one Gather completes at most.
 inline constexpr int max_gather = 16;
 
-/// Reads the host's array once: copies it into a ring slot, checks it, and reduces each tile.
+/// Reads the solver's array once: copies it into a ring slot, checks it, and reduces each tile.
 struct Stash {
   Work work;
   Type type = Type::float64;
   int components = 1;
-  /// In the field's own type, and possibly NaN. Such a value is no fault, counts nowhere, and is stashed as NaN.
+  /// This value is of the field's own type, and may be NaN. It is no fault, counts nowhere, and is stashed as NaN.
   std::optional<Number> missing;
-  bool is_weight = false;                 ///< Then a negative value is a fault, though it counts in the totals.
-  const std::uint64_t* length = nullptr;  ///< Of a list that the device counted: its one piece ends there.
-  void* slot = nullptr;                   ///< Or none, to reduce only.
-  Type slot_type = Type::float64;         ///< float32 only for float32.
-  std::int64_t slot_stride = 0;           ///< Between its components, in values.
+  bool is_weight = false;                 ///< A negative weight is a fault, though it counts in the totals.
+  const std::uint64_t* length = nullptr;  ///< The device's counter of a list, whose one box ends there.
+  void* slot = nullptr;                   ///< Without a slot the job only reduces.
+  Type slot_type = Type::float64;
+  std::int64_t slot_stride = 0;  ///< The distance between the slot's components, in values.
   Reduce reduce = Reduce::check;
-  Totals* tiles = nullptr;  ///< Room for `work.tiles` for each component.
+  Totals* tiles = nullptr;  ///< It has room for `work.tiles` for each component.
 };
 
 /// Completes the reductions of several steps, in a fixed order.
@@ -49,42 +50,38 @@ struct Gather {
   std::array<Step, max_gather> steps{};
 };
 
-/// One sample on a tape. A cell leaves it out if an input is not finite, or its weight is not finite and positive; its
-/// past still fades.
+/// One sample on a tape. A cell leaves it out if an input is not finite, or its weight is not finite and positive. The
+/// cell's past fades even then.
 struct Sample {
-  std::array<const void*, 3> inputs{};  ///< Dense planes of `count` values, aligned to 16 bytes, without padding.
-  const void* weights = nullptr;        ///< Another, on all of a tape or none: multiplies `weight` cell by cell.
-  double weight = 0;                    ///< Positive.
-  double fade = 1;                      ///< Multiplies all earlier weight first. May be zero.
-  double before = 0;                    ///< The nominal weight before both.
+  std::array<const void*, 3> inputs{};  ///< These are dense planes of `count` values, without padding.
+  const void* weights = nullptr;        ///< This plane multiplies `weight` cell by cell.
+  double weight = 0;
+  double fade = 1;    ///< It multiplies all earlier weight first, and may be zero.
+  double before = 0;  ///< The nominal weight before the fade.
+  double time = 0;
   double cosine = 0;
   double sine = 0;
-  Totals* tiles = nullptr;  ///< If set, the input is also reduced into these, as Fold::reduction says.
+  Totals* tiles = nullptr;  ///< If they are set, the input is also reduced into these, as Fold::reduction says.
 
   [[nodiscard]] double after() const { return std::fma(before, fade, weight); }
 };
 
 /// Folds a tape into a state, in order. The bits do not depend on how the samples were shared among tapes.
 struct Fold {
-  /// Lets the fold do the work of a Stash without a slot, for a rule of one input and no weights. `work` is of one
-  /// dense, owned piece without `widths`, a scalar of the state's type with nothing missing.
-  struct Reduction {
-    Work work;
-    Reduce reduce = Reduce::check;  ///< Not `full`.
-  };
   State state;
-  bool expect_gaps = false;  ///< Cells will have their own weights. Only a hint.
-  std::optional<Reduction> reduction;
+  bool expect_gaps = false;  ///< This hint says that cells will have their own weights.
+  /// With this work list the fold also does the work of a Stash that has no slot, no missing value and no positions.
+  std::optional<Work> reduction;
   int count = 0;
   std::array<Sample, max_tape> tape{};
 };
 
-/// Makes a state that of no samples: zeros, but for infinite extrema.
+/// Makes every cell of a state blank.
 struct Clear {
   State state;
 };
 
-/// Adds the samples of one state to another. The nominal weights add up; either may be zero.
+/// Adds the later samples of one state to another. The nominal weights add up, and either may be zero.
 struct Merge {
   State into;
   double into_weight = 0;
@@ -92,34 +89,31 @@ struct Merge {
   double from_weight = 0;
 };
 
-/// With a = plane `first`, b = plane `second` and the cell's weight W.
-enum class Quantity {
-  mean,       ///< a
-  moment,     ///< a / W: a variance or a covariance
-  deviation,  ///< sqrt(a / W)
-  rms,        ///< sqrt(a^2 + b / W)
-  skewness,   ///< (b / W) / (a / W)^1.5
-  kurtosis,   ///< (b / W) / (a / W)^2
-  min,
-  max,
-  amplitude,       ///< Of the least-squares fit to the five sums of a harmonic, from plane `first` on.
-  phase,           ///< Of the same fit.
-  standard_error,  ///< sqrt(spread * scale), or sqrt(spread / span / W * scale)
-  coverage,        ///< W over the nominal weight, at most 1
-};
-
-/// One statistic of every cell. Where W is zero it is NaN, but for the coverage.
+/// Works out one of the rule's quantities for every cell.
 struct Finish {
   State state;
   double weight = 0;
-  Quantity quantity = Quantity::mean;
-  int first = 0;
-  int second = 0;
-  const double* spread = nullptr;
-  const double* span = nullptr;
+  int quantity = 0;
+  double if_empty = std::numeric_limits<double>::quiet_NaN();  ///< The result of a cell without weight.
+  double* out = nullptr;                                       ///< It takes `count` values, and may be visible.
+};
+
+/// The planes of one mean's error bar.
+struct Bar {
+  double* previous = nullptr;  ///< The mean at the end of the last batch, or NaN.
+  double* spread = nullptr;
+  /// These two are set if cells have weights of their own. `span` is the weight that `spread` covers.
+  double* previous_weight = nullptr;
+  double* span = nullptr;
+};
+
+/// Works out each cell's standard error: sqrt(spread scale), or with a span sqrt(spread / span / weight scale).
+struct FinishBar {
+  State state;
+  double weight = 0;
+  Bar bar;
   double scale = 0;
-  bool is_known = true;   ///< If not, every cell is NaN.
-  double* out = nullptr;  ///< `count` values. May be visible.
+  double* out = nullptr;
 };
 
 /// Sums over the counted cells that have a weight.
@@ -131,23 +125,17 @@ struct BatchSums {
 };
 inline constexpr int batch_tiles = 1024;
 
-/// Ends a batch of the error bars: spread += factor * (mean - previous)^2, unless `previous` is NaN; then previous =
-/// mean, or NaN for a cell without weight.
+/// Ends a batch of an error bar: spread += factor (mean - previous)^2 unless `previous` is NaN, and previous = mean.
+/// With a span, the factor is the cell's previous weight times its present one, and the sums get spread / span /
+/// weight.
 struct EndBatch {
-  State state;
+  State state;  ///< Its rule is Variance.
   double weight = 0;
-  int mean = 0;  ///< Planes.
-  int moment = 0;
-  bool first = false;  ///< The planes below are not initialised, and are not read.
+  bool first = false;  ///< The bar's planes are not initialised yet, and are not read.
   double factor = 0;
-  double* previous = nullptr;
-  double* spread = nullptr;
-  /// Both or neither, for cells with weights of their own. Then the factor is the cell's previous weight times W,
-  /// `span` is the weight that `spread` covers, and the sums get spread / span / W.
-  double* previous_weight = nullptr;
-  double* span = nullptr;
-  const std::uint8_t* counted = nullptr;  ///< Default: all.
-  BatchSums* sums = nullptr;              ///< All `batch_tiles` of them are written. Visible.
+  Bar bar;
+  const std::uint8_t* counted = nullptr;  ///< Without this mask every cell counts.
+  BatchSums* sums = nullptr;              ///< All `batch_tiles` of them are written. They are visible.
 };
 
 /// Copies a box of a result into the host's array.
@@ -185,7 +173,7 @@ struct Select {
   const std::uint64_t* length = nullptr;  ///< As in Stash.
   std::vector<Range> ranges;
   std::vector<Column> keep;
-  std::byte* workspace = nullptr;  ///< Of `select_workspace(count)` bytes.
+  std::byte* workspace = nullptr;  ///< It has `select_workspace(count)` bytes.
   std::int64_t capacity = 0;       ///< Matches beyond it are only counted.
   Number* records = nullptr;
   Matches* matches = nullptr;  ///< Visible.
@@ -193,6 +181,9 @@ struct Select {
 
 std::size_t select_workspace(std::int64_t count);
 
-using Job = std::variant<Stash, Gather, Fold, Clear, Merge, Finish, EndBatch, Scatter, Select>;
+using Job = std::variant<Stash, Gather, Fold, Clear, Merge, Finish, FinishBar, EndBatch, Scatter, Select>;
+
+/// Asserts what the back ends assume of a job. It does nothing in a build with NDEBUG.
+void check_preconditions(const Job& job);
 
 }  // namespace fieldfold::kernels

@@ -1,60 +1,107 @@
 #include "kernels/state.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "kernels/math/rules.hpp"
 
 namespace fieldfold::kernels {
 namespace {
 
-std::size_t sums_bytes(Rule rule, std::int64_t count) {
-  return plane_count(rule.sums) * padded(count) * sizeof(double);
+std::vector<RuleInfo> describe_rules(Type type) {
+  std::vector<RuleInfo> all(Rules<double>::size);
+  for (int position = 0; position < std::ssize(all); ++position) {
+    const auto rule = static_cast<Rule>(position);
+    visit_rule(rule, type, [&]<class R>(R blank, auto) {
+      all[position] = {rule, R::family, R::inputs};
+      blank.planes([&]<class Value>(const Plane& plane, Value value) {
+        const Type its_type = std::is_same_v<Value, float> ? Type::float32 : Type::float64;
+        all[position].planes.push_back({plane.name, plane.index, plane.role, its_type, value});
+      });
+    });
+  }
+  return all;
 }
 
-std::size_t extrema_bytes(Rule rule, Type type, std::int64_t count) {
-  return rule.extrema ? 2 * padded(count) * size_of(type) : 0;
+template <class R>
+R read_cell(std::span<const double> values) {
+  R cell;
+  for_each_plane(cell, [&](int position, const Plane&, auto& member) { member = values[position]; });
+  return cell;
 }
 
-std::size_t weights_bytes(std::int64_t count) { return padded(count) * sizeof(double); }
+template <class R>
+void write_cell(R cell, std::span<double> values) {
+  for_each_plane(cell, [&](int position, const Plane&, auto member) { values[position] = member; });
+}
 
 }  // namespace
 
-int input_count(Sums sums) {
-  return visit_rule(sums, []<class R>(R) { return R::inputs; });
+int RuleInfo::count(Role role) const { return static_cast<int>(std::ranges::count(planes, role, &PlaneInfo::role)); }
+
+int RuleInfo::find(std::string_view stem, int index) const {
+  const auto found =
+      std::ranges::find_if(planes, [&](const PlaneInfo& plane) { return plane.stem == stem && plane.index == index; });
+  return found == planes.end() ? -1 : static_cast<int>(found - planes.begin());
 }
 
-int mean_count(Sums sums) {
-  return visit_rule(sums, []<class R>(R) { return R::means; });
+bool RuleInfo::has_planes_of(const RuleInfo& other) const {
+  return std::ranges::all_of(other.planes, [&](const PlaneInfo& plane) { return find(plane.stem, plane.index) >= 0; });
 }
 
-int plane_count(Sums sums) {
-  return visit_rule(sums, []<class R>(R) { return R::planes; });
+std::span<const RuleInfo> all_rules(Type type) {
+  // These are never freed, since a solver may close its averager from a destructor that runs at exit.
+  static const auto* const narrow = new std::vector(describe_rules(Type::float32));
+  static const auto* const wide = new std::vector(describe_rules(Type::float64));
+  return type == Type::float32 ? *narrow : *wide;
 }
 
 std::size_t state_bytes(Rule rule, Type type, std::int64_t count) {
-  return sums_bytes(rule, count) + extrema_bytes(rule, type, count) + weights_bytes(count) + alignment;
+  std::size_t cell_bytes = sizeof(*State::weights);
+  for (const PlaneInfo& plane : describe(rule, type).planes) cell_bytes += size_of(plane.type);
+  return cell_bytes * padded(count) + alignment;
 }
 
 State lay_out_state(Rule rule, Type type, std::int64_t count, std::byte* memory) {
-  std::byte* const extrema = memory + sums_bytes(rule, count);
-  std::byte* const weights = extrema + extrema_bytes(rule, type, count);
-  return {.rule = rule,
-          .type = type,
-          .count = count,
-          .sums = reinterpret_cast<double*>(memory),
-          .extrema = rule.extrema ? extrema : nullptr,
-          .weights = reinterpret_cast<double*>(weights),
-          .irregular = reinterpret_cast<std::int32_t*>(weights + weights_bytes(count))};
+  State state{rule, type, count};
+  const std::vector<PlaneInfo>& planes = describe(rule, type).planes;
+  for (std::size_t position = 0; position < planes.size(); ++position) {
+    state.planes[position] = memory;
+    memory += size_of(planes[position].type) * padded(count);
+  }
+  state.weights = reinterpret_cast<double*>(memory);
+  state.irregular = reinterpret_cast<std::int32_t*>(state.weights + padded(count));
+  return state;
 }
 
-void recentre(Sums sums, std::span<double> cell, double weight, std::span<const double> centre) {
-  visit_rule(sums, [&]<class R>(R) {
-    typename R::Cell moved;
+State view_as(Rule rule, const State& state, int input) {
+  State view = state;
+  view.rule = rule;
+  view.planes = {};
+  const std::vector<PlaneInfo>& wanted = describe(rule).planes;
+  for (std::size_t position = 0; position < wanted.size(); ++position) {
+    const int found = describe(state.rule).find(wanted[position].stem, wanted[position].index + input);
+    assert(found >= 0 && "the state has every plane of the rule");
+    view.planes[position] = state.planes[found];
+  }
+  return view;
+}
+
+void recentre(Rule rule, std::span<double> cell, double weight, std::span<const double> centre) {
+  visit_rule(rule, Type::float64, [&]<class R>(R, auto) {
+    R moved = read_cell<R>(cell);
     typename R::Signals to;
-    std::copy_n(cell.begin(), R::planes, moved.begin());
-    std::copy_n(centre.begin(), R::means, to.begin());
-    R::recentre(moved, weight, to);
-    std::ranges::copy(moved, cell.begin());
+    std::copy_n(centre.begin(), to.size(), to.begin());
+    moved.recentre(weight, to);
+    write_cell(moved, cell);
+  });
+}
+
+void merge(Rule rule, std::span<double> cell, double weight, std::span<const double> later, double later_weight) {
+  visit_rule(rule, Type::float64, [&]<class R>(R, auto) {
+    R merged = read_cell<R>(cell);
+    merged.merge(read_cell<R>(later), weight, later_weight);
+    write_cell(merged, cell);
   });
 }
 

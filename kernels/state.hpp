@@ -1,53 +1,88 @@
-// What is kept for each cell.
+// What is kept for each cell, as the code outside the kernels sees it. math/rule.hpp says what a rule is.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "kernels/types.hpp"
 
 namespace fieldfold::kernels {
 
-/// The sums that a rule keeps: its means, then weighted sums of products of deviations from them.
-enum class Sums {
-  mean,      ///< x
-  second,    ///< x; xx
-  fourth,    ///< x; xx xxx xxxx
-  cross,     ///< x y; xy
-  tensor2,   ///< x y; xx yy xy
-  tensor3,   ///< x y z; xx yy zz xy yz xz
-  harmonic,  ///< x c s; xc xs cc ss cs, where the tape gives the cosine c and the sine s
+/// A position in the list of math/rules.hpp. It is never saved.
+enum class Rule : std::int32_t {};
+
+/// One of the results that a rule can finish.
+struct Quantity {
+  Rule rule{};
+  int which = 0;
 };
 
-struct Rule {
-  Sums sums = Sums::mean;
-  bool extrema = false;  ///< Only with the first three.
+/// What a plane holds, which tells how cells are pooled and how often it changes.
+enum class Role {
+  mean,    ///< A weighted mean. A rule's first means are those of its inputs.
+  sum,     ///< A weighted sum of products of deviations from the means.
+  record,  ///< A fact about one sample, such as the greatest. It seldom changes, and does not depend on the weights.
 };
 
-int input_count(Sums sums);
-int mean_count(Sums sums);
-int plane_count(Sums sums);
+inline constexpr int max_planes = 9;
+
+/// One value for each cell of a state.
+struct PlaneInfo {
+  std::string stem;
+  int index = -1;
+  Role role = Role::sum;
+  Type type = Type::float64;
+  double blank = 0;  ///< The value of a cell without samples.
+
+  /// "mean0" or "min".
+  [[nodiscard]] std::string name() const { return index < 0 ? stem : stem + std::to_string(index); }
+};
+
+struct RuleInfo {
+  Rule rule{};
+  std::string_view family;
+  int inputs = 1;
+  std::vector<PlaneInfo> planes;
+
+  [[nodiscard]] int count(Role role) const;
+  /// The position of that plane, or -1.
+  [[nodiscard]] int find(std::string_view stem, int index) const;
+  [[nodiscard]] bool has_planes_of(const RuleInfo& other) const;
+};
+
+/// Describes every rule, for inputs of that type.
+std::span<const RuleInfo> all_rules(Type type = Type::float64);
+inline const RuleInfo& describe(Rule rule, Type type = Type::float64) {
+  return all_rules(type)[static_cast<int>(rule)];
+}
 
 /// A view of one rule's planes, each `padded(count)` long.
 ///
-/// Most cells have seen every sample, and share the *nominal* weight that the host keeps. Only a cell that has not, or
-/// that a field weighs, has a weight of its own.
+/// Most cells have seen every sample, and share the *nominal* weight that the caller keeps. Only a cell that has not,
+/// or that a field weighs, has a weight of its own.
 struct State {
-  Rule rule;
-  Type type = Type::float64;  ///< Of the inputs and the extrema: float32 or float64.
+  Rule rule{};
+  Type type = Type::float64;  ///< The type of the inputs: float32 or float64.
   std::int64_t count = 0;
-  double* sums = nullptr;
-  void* extrema = nullptr;            ///< The minima, then the maxima.
-  double* weights = nullptr;          ///< +0: the nominal weight. With the sign bit set: minus the cell's own.
-  std::int32_t* irregular = nullptr;  ///< Zero only if all of `weights` is +0. Then nobody reads that plane.
+  std::array<void*, max_planes> planes{};
+  double* weights = nullptr;          ///< Its entries are coded as math/weights.hpp says.
+  std::int32_t* irregular = nullptr;  ///< It is zero only if no cell has its own weight. Then nobody reads `weights`.
 };
 
 std::size_t state_bytes(Rule rule, Type type, std::int64_t count);
 State lay_out_state(Rule rule, Type type, std::int64_t count, std::byte* memory);
 
-/// Makes one cell's sums those about `centre` and not about its own means, so that cells can be added up. Its
-/// means become `centre`.
-void recentre(Sums sums, std::span<double> cell, double weight, std::span<const double> centre);
+/// Shows some of a state's planes as the state of a smaller rule. With `input`, they are the mean and the sum of
+/// that index, so that a tensor gives the mean and the variance of each component.
+State view_as(Rule rule, const State& state, int input = 0);
+
+// These two run a rule's own arithmetic on one cell in host memory, whose values are in the order of the planes.
+void recentre(Rule rule, std::span<double> cell, double weight, std::span<const double> centre);
+void merge(Rule rule, std::span<double> cell, double weight, std::span<const double> later, double later_weight);
 
 }  // namespace fieldfold::kernels

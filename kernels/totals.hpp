@@ -10,10 +10,9 @@ namespace fieldfold::kernels {
 
 /// How much of Totals is wanted. Members beyond the level are unspecified.
 enum class Reduce {
-  check,  ///< The fault and a fingerprint: count, sum, square, min and max, of pieces without `widths`.
-  sum,    ///< Also excess, volume and integral, of any pieces.
-  light,  ///< Also diagnostics of the extrema and the square.
-  full,   ///< Also argmin and argmax.
+  check,      ///< The fault and a fingerprint: the count, sum, square and extrema, of boxes without `widths`.
+  values,     ///< Every member but the two positions of the extrema.
+  positions,  ///< Every member.
 };
 
 enum class Fault : std::int32_t { none, nan, infinite, negative };
@@ -37,6 +36,16 @@ struct Totals {
   std::int64_t fault_at;  ///< The first bad value, owned or not, or `nowhere`.
   Fault fault;
 };
+
+/// The sum of a field of integers.
+constexpr Int128 exact_sum(const Totals& totals) {
+  return join_halves(totals.sum_high, static_cast<std::uint64_t>(totals.sum.integer));
+}
+
+constexpr void set_exact_sum(Totals& totals, Int128 sum) {
+  totals.sum.integer = static_cast<std::int64_t>(low_half(sum));
+  totals.sum_high = high_half(sum);
+}
 
 Totals no_totals(Type type);
 Totals combine(const Totals& first, const Totals& second, Type type);

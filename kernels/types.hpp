@@ -18,7 +18,14 @@ union Number {
   std::int64_t integer;
 };
 
-/// Of every buffer and every plane, in bytes.
+/// Sums of integers are exact in this type. Messages and checkpoints hold it as two halves.
+__extension__ using Int128 = __int128;
+
+constexpr Int128 join_halves(std::int64_t high, std::uint64_t low) { return Int128{high} * (Int128{1} << 64) + low; }
+constexpr std::int64_t high_half(Int128 whole) { return static_cast<std::int64_t>(whole >> 64); }
+constexpr std::uint64_t low_half(Int128 whole) { return static_cast<std::uint64_t>(whole); }
+
+/// Every buffer and every plane begins at a multiple of this many bytes.
 inline constexpr std::size_t alignment = 256;
 
 /// The distance between two planes of `count` values.

@@ -7,6 +7,7 @@
 #include "input/input.hpp"
 #include "plugin/base/node.hpp"
 #include "plugin/base/sized.hpp"
+#include "plugin/fold/moved_planes.hpp"
 #include "plugin/plan/explain.hpp"
 #include "plugin/plan/vocabulary.hpp"
 #include "plugin/results/result_reader.hpp"
@@ -41,26 +42,6 @@ std::size_t index_named(const std::vector<Item>& items, const std::string& name,
   return found - names.begin();
 }
 
-void check_request(const input::Average& average, const fieldfold_result& request) {
-  std::vector<std::string> fields;
-  std::vector<std::string> statistics;
-  for (const auto& [field, statistic] : result_names(average)) {
-    if (fields.empty() || fields.back() != field) fields.push_back(field);
-    if (field == request.field) statistics.push_back(statistic);
-  }
-  if (statistics.empty()) {
-    refuse("the average '{}' has no field '{}'{}", average.name, request.field, input::suggest(request.field, fields));
-  }
-  if (std::ranges::count(statistics, request.statistic) == 0) {
-    refuse("the average '{}' has no statistic '{}' of {}{}", average.name, request.statistic, request.field,
-           input::suggest(request.statistic, statistics));
-  }
-  if (request.bin < 0 || request.bin >= bin_count(average)) {
-    refuse("the average '{}' has no bin {}; it has {}", average.name, request.bin,
-           average.phase ? average.phase->bins : 0);
-  }
-}
-
 }  // namespace
 
 Averager::Averager(const fieldfold_options& options) : context_(make_context(options)) {
@@ -86,10 +67,8 @@ Averager::Averager(const fieldfold_options& options) : context_(make_context(opt
   };
 }
 
-Averager::~Averager() { context_.outbox.reset(); }  // Its jobs refer to the back ends.
-
 bool Averager::is_tied_to_process() const {
-  return (context_.outbox && !is_finished_) || context_.devices.has_device() || !context_.ranks.alone();
+  return (context_.outbox && !is_finished_) || context_.devices.has(MemorySpace::device) || !context_.ranks.alone();
 }
 
 void Averager::require_sound() const {
@@ -124,7 +103,7 @@ void Averager::together(Call call, Work work, Devices::Stream stream) {
 void Averager::set_grid(const fieldfold_grid& grid) {
   require_open();
   if (pipeline_) refuse("the grid is set before the first step");
-  grid_ = read_grid(grid);
+  mesh_ = read_mesh(grid);
 }
 
 void Averager::declare(const fieldfold_field& field) {
@@ -138,12 +117,12 @@ bool Averager::needs(const fieldfold_step& step, const std::string& field) {
   require_open();
   check_clock(step);
   if (!pipeline_ || (step.flags & FIELDFOLD_STEP_MOVED) != 0)
-    return std::ranges::count(field_names(config()), field) > 0;
-  const int index = pipeline_->engine.plan().fields.find(field);
+    return std::ranges::count(input_names(config()), field) > 0;
+  const int index = pipeline_->plan().inputs.find(field);
   if (restart_.is_replaying()) return index >= 0 && restart_.is_decisive(step);
   trial_ = time_;
   trial_.advance(config(), step, due_);
-  return index >= 0 && (due_.repeats || pipeline_->engine.needs(due_, index));
+  return index >= 0 && (due_.repeats || pipeline_->needs(due_, index));
 }
 
 void Averager::lend(fieldfold_array& array, void* stream) {
@@ -151,14 +130,14 @@ void Averager::lend(fieldfold_array& array, void* stream) {
   if (array.name == nullptr) refuse("the array to lend has no name");
   if (array.memory != FIELDFOLD_HOST && array.memory != FIELDFOLD_CUDA)
     refuse("{} can be lent in host or CUDA memory", array.name);
+  const MemorySpace space = read_space(array.memory, array.name);
   const Devices::Scope scope(context_.devices, stream);
-  if (array.memory == FIELDFOLD_CUDA) context_.devices.use_current_device();
+  if (space == MemorySpace::device) context_.devices.start_device();
   const auto declared = declarations_.find(array.name);
-  const int field = pipeline_ ? pipeline_->engine.plan().fields.find(array.name) : -1;
-  context_.loans.lend(array, declared != declarations_.end() ? declared->second.components : 1,
-                      context_.devices.backend(array.memory == FIELDFOLD_CUDA),
-                      field >= 0 ? pipeline_->engine.loan_count(field) : slot_count(Intake::lent, 1));
-  if (pipeline_ && pipeline_->engine.refers_to(static_cast<const std::byte*>(array.data))) pipeline_->engine.flush();
+  const int field = pipeline_ ? pipeline_->plan().inputs.find(array.name) : -1;
+  loans_.lend(array, declared != declarations_.end() ? declared->second.components : 1, context_.devices.backend(space),
+              field >= 0 ? pipeline_->loan_count(field) : slot_count(Intake::lent, 1));
+  if (pipeline_ && pipeline_->refers_to(array.data)) pipeline_->flush();
 }
 
 void Averager::step(const fieldfold_step& step) {
@@ -189,6 +168,12 @@ void Averager::step(const fieldfold_step& step) {
   context_.deferred.raise();
 }
 
+Inputs Averager::survey(std::shared_ptr<const Mesh> mesh, const fieldfold_step& step) {
+  Inputs inputs = declared_inputs(config(), std::move(mesh), declarations_);
+  survey_arrays(inputs, config(), declarations_, step, context_.devices, context_.ranks);
+  return inputs;
+}
+
 bool Averager::begin(const fieldfold_step& step) {
   FirstStep first_step{step, !time_.clock.is_set};
   Clock clock = time_.clock;
@@ -213,16 +198,15 @@ bool Averager::begin(const fieldfold_step& step) {
   // A step that the checkpoint already has still shows the fields, so that the saved results can be read.
   std::unique_ptr<Pipeline> pipeline;
   const auto build = [&] {
-    Fields fields = declared_fields(config(), grid_, declarations_);
-    survey_arrays(fields, config(), declarations_, step, context_.devices, context_.ranks);
-    pipeline = std::make_unique<Pipeline>(context_, std::move(fields), step);
-    pipeline->engine.allocate_rings();
+    if (mesh_) mesh_->join(context_.ranks);
+    pipeline = std::make_unique<Pipeline>(context_, loans_, survey(mesh_, step), step);
+    pipeline->allocate_rings();
     restart_.carry_out(*pipeline, trial_.clock);
   };
   together(Call::step, build, step.stream);
   pipeline_ = std::move(pipeline);
   time_ = std::move(*before);
-  timer_ = CheckpointTimer(config().checkpoint, pipeline_->engine.budget().state);
+  timer_ = CheckpointTimer(config().checkpoint, pipeline_->budget().state);
   began_ = std::chrono::steady_clock::now();
   announce();
   return !restart_.has_the_step();
@@ -230,11 +214,11 @@ bool Averager::begin(const fieldfold_step& step) {
 
 void Averager::announce() const {
   for (const std::string& line : explain_config(config(), context_.outbox ? directory_ : "")) context_.log.info(line);
-  const bool on_device = std::ranges::any_of(pipeline_->engine.plan().fields.list, &Field::on_device);
+  const MemorySpace space = std::ranges::max(pipeline_->plan().fields, {}, &Field::space).space;
   context_.log.info(
-      fmt::format("on {}{}, with {}", context_.devices.backend(on_device).name(),
+      fmt::format("on {}{}, with {}", context_.devices.backend(space).name(),
                   context_.ranks.alone() ? "" : fmt::format(" (the first of {} ranks)", context_.ranks.count()),
-                  explain_budget(pipeline_->engine.budget())));
+                  explain_budget(pipeline_->budget())));
 }
 
 bool Averager::follow_replay(const fieldfold_step& step) {
@@ -252,20 +236,21 @@ void Averager::move_boxes(const fieldfold_step& step) {
   // A step that the clock refuses must change nothing.
   if (!restart_.is_replaying()) TimeState(time_).advance(config(), step, due_);
   const auto move = [&] {
-    const Fields& old = pipeline_->engine.plan().fields;
-    Fields fields = declared_fields(config(), old.grid, declarations_);
-    survey_arrays(fields, config(), declarations_, step, context_.devices, context_.ranks);
+    const Inputs& old = pipeline_->plan().inputs;
+    Inputs inputs = survey(old.mesh, step);
     for (std::size_t i = 0; i < old.list.size(); ++i) {
-      const Field& now = fields.list[i];
+      const Input& now = inputs.list[i];
       if (now.type == old.list[i].type) continue;
       refuse("{} has changed its type from {} to {}", now.name, name_of(old.list[i].type), name_of(now.type));
     }
     pipeline_->drain(time_);
     pipeline_->shrink();
-    auto pipeline = std::make_unique<Pipeline>(context_, std::move(fields), step, pipeline_->engine.budget().state);
-    pipeline->inherit(*pipeline_);
+    auto pipeline = std::make_unique<Pipeline>(context_, loans_, std::move(inputs), step, pipeline_->budget().state);
+    pipeline->restore(pipeline_->save(time_), [&](const Average& average, std::size_t position) {
+      return moved_planes(pipeline_->averages()[position], average, context_.ranks);
+    });
     pipeline_ = std::move(pipeline);
-    pipeline_->engine.allocate_rings();
+    pipeline_->allocate_rings();
   };
   together(Call::step, move, step.stream);
 }
@@ -290,12 +275,12 @@ void Averager::check_repeat(const fieldfold_step& step) {
 }
 
 void Averager::check_loans(const fieldfold_step& step) {
-  const std::optional<fieldfold_array> reused = context_.loans.find_reused(step);
+  const std::optional<fieldfold_array> reused = loans_.find_reused(step);
   if (!reused) return;
   const std::string mistake =
       fmt::format("{} is in a lent buffer that an earlier step has had: call `lend` for each step", reused->name);
   // The solver has overwritten a sample that is not in the averages yet, and nothing can bring that back.
-  if (context_.ranks.alone() && pipeline_->engine.refers_to(static_cast<const std::byte*>(reused->data))) {
+  if (context_.ranks.alone() && pipeline_->refers_to(reused->data)) {
     breakdown_ = mistake;
     refuse("{}. That step's values were still needed, so the averager only closes now", mistake);
   }
@@ -318,7 +303,7 @@ void Averager::accept(const fieldfold_step& step) {
   const StepRecord row{*due_.interval, is_numbered(step) ? step.number : due_.interval->count, time_.clock.latest};
   try {
     ranks.attempt([&] {
-      context_.loans.end_loans(step);
+      loans_.end_loans(step);
       pipeline_->step(row, due_, time_);
       if (due_.checkpoints) save();
       if (due_.exchanges && context_.outbox) save_by_the_clock();
@@ -344,9 +329,9 @@ Average& Averager::shown_average(const fieldfold_result& request) {
     refuse("a result is named by its average, its field and its statistic");
   }
   const std::size_t index = index_named(config().averages, request.average, "average");
-  check_request(config().averages[index], request);
+  find_result(config().averages[index], request);
   settle();
-  Average& average = pipeline_->engine.averages()[index];
+  Average& average = pipeline_->average(index);
   if (is_in_callback_) {
     const Devices::Scope scope(context_.devices, std::nullopt);
     average.show();
@@ -358,26 +343,26 @@ Average& Averager::shown_average(const fieldfold_result& request) {
 
 void Averager::describe(fieldfold_result& result) {
   const Average& average = shown_average(result);
-  ResultReader(pipeline_->engine.plan(), average, result).describe(result);
+  ResultReader(pipeline_->plan(), average, result).describe(result);
 }
 
 void Averager::read(const fieldfold_result& result, const fieldfold_array& into, void* stream) {
   const Average& average = shown_average(result);
   const Devices::Scope scope(context_.devices, into.memory == FIELDFOLD_CUDA ? Devices::Stream(stream) : std::nullopt);
-  ResultReader(pipeline_->engine.plan(), average, result).read(into, context_.devices);
+  ResultReader(pipeline_->plan(), average, result).read(into, context_.devices);
 }
 
 const DiagnosticsRecorder& Averager::diagnostics() {
   if (is_in_callback_) refuse("`on_result` may only read results");
   settle();
-  return pipeline_->recorder;
+  return pipeline_->diagnostics();
 }
 
 Selector& Averager::selection(const std::string& name) {
   if (is_in_callback_) refuse("`on_result` may only read results");
   const std::size_t index = index_named(config().selections, name, "selection");
   settle();
-  Selector& selector = pipeline_->selectors[index];
+  Selector& selector = pipeline_->selector(index);
   if (!selector.has_latest()) together(Call::query, [&] { selector.latest(); });
   return selector;
 }
@@ -385,9 +370,9 @@ Selector& Averager::selection(const std::string& name) {
 std::string Averager::explain(kernels::Type type) const {
   std::vector<std::string> lines = explain_config(config(), directory_);
   if (pipeline_) {
-    lines.push_back("it takes " + explain_budget(pipeline_->engine.budget()));
-  } else if (grid_.dimensions > 0) {
-    const Budget budget = estimate_budget(config(), declared_fields(config(), grid_, declarations_), type);
+    lines.push_back("it takes " + explain_budget(pipeline_->budget()));
+  } else if (mesh_) {
+    const Budget budget = estimate_budget(config(), declared_inputs(config(), mesh_, declarations_), type);
     lines.push_back(fmt::format("{} fields take {}", name_of(type), explain_budget(budget)));
   }
   return fmt::format("{}\n", fmt::join(lines, "\n"));
@@ -398,9 +383,10 @@ bool Averager::save(bool is_automatic, std::span<const output::Path> kept_for) {
   is_settled_ = true;
   if (!context_.outbox || !config().checkpoint.enabled) return true;
   // A run that resumed from it would never write those results.
-  const std::string failure = context_.outbox->has_all_results()
-                                  ? checkpoints_.write(*pipeline_, time_, is_automatic, kept_for)
-                                  : "a result before it is missing";
+  const std::string failure =
+      context_.outbox->has_all_results()
+          ? checkpoints_.write(pipeline_->save(time_), pipeline_->averages(), is_automatic, kept_for)
+          : "a result before it is missing";
   if (failure.empty()) return true;
   const std::string text = "the checkpoint was not written: " + failure;
   if (is_automatic) {

@@ -1,4 +1,4 @@
-// What a handle stands for. It decides what is allowed when, and keeps the ranks together; the run does the work.
+// What a handle stands for. It decides what is allowed when, and keeps the ranks together; the pipeline does the work.
 #pragma once
 
 #include <chrono>
@@ -20,7 +20,6 @@ class Averager {
   explicit Averager(const fieldfold_options& options);
   Averager(const Averager&) = delete;
   Averager& operator=(const Averager&) = delete;
-  ~Averager();
 
   [[nodiscard]] const input::Config& config() const { return context_.config; }
   /// Absolute; empty with `output: false`.
@@ -41,7 +40,9 @@ class Averager {
   const DiagnosticsRecorder& diagnostics();
   Selector& selection(const std::string& name);
   /// Never during a replay, whose checkpoint may turn out not to be this run's.
-  bool has_converged() { return pipeline_ && !restart_.is_replaying() && pipeline_->has_converged(time_.clock); }
+  [[nodiscard]] bool has_converged() const {
+    return pipeline_ && !restart_.is_replaying() && pipeline_->has_converged(time_.clock);
+  }
   [[nodiscard]] std::string explain(kernels::Type type) const;
 
   /// `kept_for` are the solver's own files of this step.
@@ -54,10 +55,12 @@ class Averager {
   void require_sound() const;
   void require_open() const;
   void name_call(Call call, const Clock& clock);
-  /// Runs collective work on the run.
+  /// Runs collective work on the pipeline.
   template <class Work>
   void together(Call call, Work work, Devices::Stream stream = std::nullopt);
 
+  /// Learns the inputs from a step. Without a mesh, their shapes give one. Collective.
+  Inputs survey(std::shared_ptr<const Mesh> mesh, const fieldfold_step& step);
   // These two return whether the step is a new one, or else has been dealt with.
   bool begin(const fieldfold_step& step);
   bool follow_replay(const fieldfold_step& step);
@@ -78,7 +81,8 @@ class Averager {
 
   Context context_;
   output::Path directory_;
-  Grid grid_;
+  std::shared_ptr<Mesh> mesh_;  ///< There is none until the solver describes one.
+  Loans loans_;
   Declarations declarations_;
 
   Checkpoints checkpoints_{context_};

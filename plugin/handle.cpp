@@ -17,16 +17,17 @@ int generation() {
 }  // namespace
 
 Handle::Handle(const fieldfold_options& options)
-    : generation_(generation()), averager_(options), field_names_(field_names(averager_.config())) {
+    : generation_(generation()), averager_(options), field_names_(input_names(averager_.config())) {
   for (const std::string& name : field_names_) field_pointers_.push_back(name.c_str());
   std::vector<fieldfold_result> results;
   for (const input::Average& average : averager_.config().averages) {
-    for (const auto& [field, statistic] : result_names_.emplace_back(result_names(average))) {
+    for (const Result& result : listed_.emplace_back(list_results(average))) {
       results.push_back({.size = sizeof(fieldfold_result),
                          .average = average.name.c_str(),
-                         .field = field.c_str(),
-                         .statistic = statistic.c_str(),
+                         .field = result.field.c_str(),
+                         .statistic = result.statistic.c_str(),
                          .bins = average.phase ? average.phase->bins : 0});
+      describe_unit(result, results.back());
     }
   }
   result_pointers_ = results_.assign(std::move(results));
@@ -45,7 +46,7 @@ std::span<const fieldfold_diagnostic* const> Handle::diagnostics() {
   std::vector<fieldfold_diagnostic> all;
   for (std::size_t column = 0; column < recorder.columns().size(); ++column) {
     const output::Summary::Diagnostic summary = recorder.summary(column);
-    const output::Number& latest = recorder.histories[column].latest;
+    const output::Number& latest = recorder.latest(column);
     const auto* integer = std::get_if<std::int64_t>(&latest);
     all.push_back({.size = sizeof(fieldfold_diagnostic),
                    .name = recorder.columns()[column].name.c_str(),

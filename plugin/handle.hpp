@@ -47,7 +47,7 @@ class Handle {
   Averager averager_;
   std::vector<std::string> field_names_;
   std::vector<const char*> field_pointers_;
-  std::vector<std::vector<std::array<std::string, 2>>> result_names_;
+  std::vector<std::vector<Result>> listed_;  ///< The texts of `results_` lie here.
   PointerList<fieldfold_result> results_;
   std::span<const fieldfold_result* const> result_pointers_;
   PointerList<fieldfold_diagnostic> diagnostics_;

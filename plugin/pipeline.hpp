@@ -1,70 +1,101 @@
-// All that exists once the first step has shown the fields, and the order in which a step goes through it.
+// All that exists once the first step has shown the inputs, and the order in which a step goes through it.
 #pragma once
 
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <vector>
 
-#include "plugin/diagnostics/recorder.hpp"
-#include "plugin/diagnostics/selector.hpp"
-#include "plugin/fold/engine.hpp"
+#include "plugin/checkpoint/manifest.hpp"
+#include "plugin/fold/rings.hpp"
 #include "plugin/results/result_files.hpp"
-#include "plugin/space/geometry.hpp"
 
 namespace fieldfold::plugin {
 
-/// All but `load` and those that are const are collective, and `step` is when its agenda says so.
+/// When boxes move, a new pipeline takes the place of the old one.
 class Pipeline {
  public:
-  /// `old_state` is the memory of a run whose boxes move into this one. The rings are still to be allocated.
-  Pipeline(Context& context, Fields fields, const fieldfold_step& step, double old_state = 0);
+  /// Gives the source of an average's planes. The number is the position of that average in the manifest.
+  using PlaneSources = std::function<PlaneSource(const Average&, std::size_t)>;
 
-  /// Marks the output directory as that of a run under way. Until then the run touches no file.
-  void begin_writing(const Clock& clock);
+  /// Allocates the state, and leaves the rings to `allocate_rings`. `step` is the one that the inputs were surveyed
+  /// from, and `old_state` is the memory of a pipeline whose boxes move into this one. Collective.
+  Pipeline(Context& context, const Loans& loans, Inputs inputs, const fieldfold_step& step, double old_state = 0);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
 
-  /// Checks the arrays and makes room. Changes no result.
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const Budget& budget() const { return rings_.budget(); }
+  [[nodiscard]] const Geometry& geometry() const { return geometry_; }
+  [[nodiscard]] std::span<const Average> averages() const { return averages_; }
+  [[nodiscard]] Average& average(std::size_t position) { return averages_[position]; }
+  [[nodiscard]] const DiagnosticsRecorder& diagnostics() const { return recorder_; }
+  [[nodiscard]] Selector& selector(std::size_t position) { return selectors_[position]; }
+  [[nodiscard]] bool has_converged(const Clock& clock) const;
+
+  // These prepare a step. None is collective, and none changes a result.
+
+  void allocate_rings() { rings_.allocate(); }
+  [[nodiscard]] bool needs(const StepActions& due, int input) const { return rings_.needs(due, input); }
+  [[nodiscard]] int loan_count(int input) const { return rings_.loan_count(input); }
+  /// Whether a step that is not folded yet lies in that lent buffer.
+  [[nodiscard]] bool refers_to(const void* buffer) const {
+    return rings_.refers_to(static_cast<const std::byte*>(buffer));
+  }
+  /// Folds all tapes, which empties the rings.
+  void flush();
+  /// Checks the arrays and makes room.
   void load(const fieldfold_step& step, const StepActions& due);
-  void step(const StepRecord& row, const StepActions& due, TimeState& time_state);
-  /// Folds every tape, and takes the diagnostics, verdicts and selections of every step so far.
-  void settle(TimeState& time_state);
-  /// Settles, and returns once every file is written or has failed.
-  void drain(TimeState& time_state);
-  /// Frees all but the state of a drained run.
-  void shrink();
-  /// Continues a drained run that had other boxes.
-  void inherit(Pipeline& old);
 
+  // These are collective, and `step` is when `due` says so.
+
+  /// Takes the loaded step.
+  void step(const StepRecord& row, const StepActions& due, TimeState& time);
+  /// Folds every tape, and collects the diagnostics, verdicts and selections of every step so far.
+  void settle(TimeState& time);
+  /// Settles, and returns once every file is written or has failed.
+  void drain(TimeState& time);
+  /// Marks the output directory, which has just been claimed, as that of a run under way.
+  void begin_writing(const Clock& clock);
   /// Writes the last results and the summary, and returns whether all is written. If not it can be repeated, and until
   /// the state `is_saved` it leaves that as it is.
   bool close(const Clock& clock, bool is_saved);
   /// Readies all results, so that reading one afterwards needs no other rank.
   void show_all();
 
-  [[nodiscard]] bool has_converged(const Clock& clock);
+  // These need a settled pipeline, and serve checkpoints and moved boxes alike.
 
-  /// Of a settled run. The root's are complete.
+  /// Gathers what each part of the pipeline carries over, but for the planes. Only the root's is complete.
+  [[nodiscard]] Manifest save(const TimeState& time) const;
+  /// Takes the place of all its state. Whatever the manifest does not name starts fresh.
+  void restore(const Manifest& manifest, const PlaneSources& sources);
+  /// Frees all but the state.
+  void shrink();
+  /// Notes a time that no sample covers, because a restart has lost its steps.
+  void note_gap(double begin, double end) { gaps_.push_back({begin, end}); }
+  /// Gives the fingerprint of everything that some step has read. Only the root's are complete.
   [[nodiscard]] Fingerprints fingerprints() const;
-  /// The name of one of those that the step contradicts, or nothing. The run is settled, and takes nothing of the step.
+  /// Names one of those that the step contradicts, or nothing. It takes nothing of the step. Collective.
   std::string find_difference(const fieldfold_step& step, const Fingerprints& expected);
 
-  Engine engine;
-  DiagnosticsRecorder recorder;
-  std::deque<Selector> selectors;
-  std::vector<std::shared_ptr<ResultFiles>> files;  ///< For each average, unless they are not written.
-  Geometry geometry;
-  std::vector<std::array<double, 2>> gaps;
-  Fingerprints earlier_fingerprints;  ///< From before this run, or these boxes.
-
  private:
-  void collect_all(TimeState& time_state);
+  void collect_diagnostics(TimeState& time);
+  void collect_all(TimeState& time);
   void publish(std::size_t average);
   void pass_on_warning(Average& average) const;
-  void write_summary(const Clock& clock, bool closed = false);
+  [[nodiscard]] bool is_writing() const { return context_.outbox && context_.outbox->is_claimed(); }
+  void report(const Clock& clock, bool closed = false);
 
   Context& context_;
-  SnapshotMemory snapshots_;
-  bool is_writing_ = false;
-  std::vector<std::optional<output::Stamp>> closing_;  ///< For each average, the result that only close has caused.
+  const Plan plan_;
+  Rings rings_;
+  std::vector<Average> averages_;
+  DiagnosticsRecorder recorder_;
+  std::deque<Selector> selectors_;
+  std::optional<ResultFiles> files_;  ///< There are none if the solver writes the results, or nobody does.
+  Geometry geometry_;
+  std::vector<std::array<double, 2>> gaps_;
+  std::vector<std::optional<output::Stamp>> closing_;  ///< Only close has caused these results of the averages.
   std::chrono::steady_clock::time_point reported_ = std::chrono::steady_clock::now();
 };
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "plugin/checkpoint/saved_state.hpp"
+#include "plugin/checkpoint/compatibility.hpp"
+#include "plugin/checkpoint/plane_files.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -11,18 +12,12 @@ namespace {
 using input::Resume;
 using Kind = Start::Kind;
 
-void rewind_files(const output::Rewind& request, Context& context, Pipeline& pipeline) {
-  output::Rewound rewound;
-  if (context.ranks.is_root()) rewound = output::rewind(context.outbox->directory(), request);
-  const std::vector<output::SeriesEnd> ends = context.ranks.broadcast(rewound.ends);
-  for (std::size_t index = 0; index < pipeline.files.size(); ++index) pipeline.files[index]->written = ends[index];
-  auto end = ends.begin() + std::ssize(context.config.averages);
-  for (Selector& selector : pipeline.selectors) {
-    if (selector.files) selector.files->next_number = end->next_number;
-    ++end;
-  }
-  if (rewound.previous.empty()) return;
-  context.log.info(fmt::format("what this run replaces has moved to {}", rewound.previous.string()));
+void restore(const Checkpoint& checkpoint, const Ranks& ranks, Pipeline& pipeline) {
+  const Manifest manifest = fit_manifest(checkpoint, pipeline.plan(), pipeline.averages());
+  pipeline.restore(manifest, [&](const Average& average, std::size_t position) {
+    return saved_planes(checkpoint.path, position, manifest.averages[position], average, ranks);
+  });
+  check_geometry(checkpoint, pipeline.geometry());
 }
 
 }  // namespace
@@ -43,8 +38,8 @@ std::optional<TimeState> Restart::decide(const FirstStep& first_step, const Time
   }
   if (!checkpoint_) return has_dt(step) ? std::optional(fresh) : std::nullopt;
 
-  TimeState time_state = restore_timetable(*checkpoint_, context_.config);
-  Clock& clock = time_state.clock;
+  TimeState time = saved_time(*checkpoint_, context_.config);
+  Clock& clock = time.clock;
   if (kind_ == Kind::gap) clock.skip_to(clock.beginning_of(step));
   // The solver's name for the checkpoint's time may be a little off, and its next steps count from that.
   if (kind_ == Kind::repeat) clock.latest = end_of(step, clock.latest.length);
@@ -52,7 +47,7 @@ std::optional<TimeState> Restart::decide(const FirstStep& first_step, const Time
     clock.latest.time =
         fresh.clock.is_set && fresh.clock.is_continued_by(step) ? fresh.clock.time : step.time - step.dt;
   }
-  return time_state;
+  return time;
 }
 
 bool Restart::has_the_step() const { return kind_ == Kind::repeat || kind_ == Kind::replay; }
@@ -62,7 +57,8 @@ void Restart::check_sampling(const Interval& first) const {
   const Manifest* saved = checkpoint_ ? &checkpoint_->manifest : nullptr;
   const bool samples_alike = saved != nullptr && (saved->sample == 0 || saved->sample == config.sample);
   for (const input::Average& average : config.averages) {
-    if (!samples_alike || saved->find(average.name) == nullptr) plugin::check_sampling(average, config.sample, first);
+    if (!samples_alike || find_named(saved->averages, average.name) == nullptr)
+      plugin::check_sampling(average, config.sample, first);
   }
 }
 
@@ -102,14 +98,14 @@ bool Restart::is_decisive(const fieldfold_step& step) const {
          (is_reached(saved_clock().latest) || std::ranges::any_of(unchecked_, is_reached, &Fingerprint::mark));
 }
 
-bool Restart::follow(const fieldfold_step& step, Pipeline& pipeline, TimeState& time_state) {
+bool Restart::follow(const fieldfold_step& step, Pipeline& pipeline, TimeState& time) {
   const Place place = end_against(saved_clock().latest, step);
   const auto is_at = [&](Place where) {
     return [&, where](const Fingerprint& print) { return end_against(print.mark, step) == where; };
   };
   if (is_checked() && (place == Place::after || std::ranges::any_of(unchecked_, is_at(Place::after)))) {
     const Mark beginning = has_dt(step) ? saved_clock().beginning_of(step) : replayed_until_;
-    fall_back(fmt::format("its step to time {} is none of that run's", step.time), beginning, pipeline, time_state);
+    fall_back(fmt::format("its step to time {} is none of that run's", step.time), beginning, pipeline, time);
     return true;
   }
 
@@ -117,18 +113,18 @@ bool Restart::follow(const fieldfold_step& step, Pipeline& pipeline, TimeState& 
   std::ranges::copy_if(unchecked_, std::back_inserter(due), is_at(Place::at));
   if (const std::string name = pipeline.find_difference(step, due); !name.empty()) {
     fall_back(fmt::format("at time {} {} differs", step.time, name), end_of(step, due.front().mark.length), pipeline,
-              time_state);
+              time);
     return false;
   }
   std::erase_if(unchecked_, is_at(Place::at));
   pass_over(step);
   if (place == Place::before) return false;
-  if (place == Place::at) time_state.clock.latest = end_of(step, time_state.clock.latest.length);
-  claim_directory(pipeline, time_state.clock, std::nullopt);
+  if (place == Place::at) time.clock.latest = end_of(step, time.clock.latest.length);
+  claim_directory(pipeline, time.clock, std::nullopt);
   return place == Place::after;
 }
 
-void Restart::fall_back(const std::string& reason, const Mark& resumption, Pipeline& pipeline, TimeState& time_state) {
+void Restart::fall_back(const std::string& reason, const Mark& resumption, Pipeline& pipeline, TimeState& time) {
   const std::string departure =
       fmt::format("this run does not repeat the one in {}: {}", checkpoint_->path.string(), reason);
   std::optional<Checkpoint> earlier;
@@ -137,18 +133,18 @@ void Restart::fall_back(const std::string& reason, const Mark& resumption, Pipel
     if (!index) refuse_start(checkpoints_.catalogue(), departure + ", and no checkpoint is from before this run began");
     earlier = checkpoints_.read(*index);
   }
-  TimeState restored = restore_timetable(*earlier, context_.config);
+  TimeState restored = saved_time(*earlier, context_.config);
   restore(*earlier, context_.ranks, pipeline);
   context_.ranks.agree();
   context_.log.warn(departure);
   restored.clock.skip_to(resumption);
-  time_state = std::move(restored);
+  time = std::move(restored);
   checkpoint_ = std::move(earlier);
-  claim_directory(pipeline, time_state.clock, resumption.time);
+  claim_directory(pipeline, time.clock, resumption.time);
 }
 
 /// Results that the new run will write again, or that did not lead to it, leave their series.
-output::Rewind Restart::plan_rewind(const Pipeline& pipeline, bool has_gap) const {
+output::Rewind Restart::plan_rewind(bool has_gap) const {
   const Manifest* saved = checkpoint_ ? &checkpoint_->manifest : nullptr;
   double from = first_step_.step.time - first_step_.step.dt * (1 - edge_tolerance);
   if (saved != nullptr && !has_gap) from = saved->clock.time;
@@ -159,14 +155,14 @@ output::Rewind Restart::plan_rewind(const Pipeline& pipeline, bool has_gap) cons
   output::Rewind request;
   for (const input::Average& average : context_.config.averages) {
     output::Rewind::Series& series = request.series.emplace_back(output::Rewind::Series{average.name, from});
-    const SavedAverage* state = saved != nullptr ? saved->find(average.name) : nullptr;
+    const SavedAverage* state = saved != nullptr ? find_named(saved->averages, average.name) : nullptr;
     if (state == nullptr) continue;
     series.resumed_from = saved->clock.time;
     // What a killed run wrote within a gap has samples that the checkpoint lacks, so it stays.
     if (!has_gap) series.keep_until = state->written_until;
   }
-  for (const Selector& selector : pipeline.selectors) request.series.push_back({selector.counts.name, from});
-  if (!pipeline.recorder.columns().empty() || saved != nullptr) request.series.push_back({"diagnostics", from});
+  for (const input::Selection& selection : context_.config.selections) request.series.push_back({selection.name, from});
+  if (!context_.config.diagnostics.empty() || saved != nullptr) request.series.push_back({"diagnostics", from});
   if (saved == nullptr) return request;
 
   // What the YAML no longer names may have results of an abandoned branch too.
@@ -182,7 +178,7 @@ output::Rewind Restart::plan_rewind(const Pipeline& pipeline, bool has_gap) cons
 }
 
 void Restart::note_gap(Pipeline& pipeline, double begin, double end) const {
-  pipeline.gaps.push_back({begin, end});
+  pipeline.note_gap(begin, end);
   context_.log.warn(fmt::format(
       "there is a gap: no checkpoint has the steps from time {} to {}. The gap weighs nothing", begin, end));
 }
@@ -190,14 +186,14 @@ void Restart::note_gap(Pipeline& pipeline, double begin, double end) const {
 void Restart::claim_directory(Pipeline& pipeline, const Clock& clock, std::optional<double> gap_end) {
   const Catalogue& catalogue = checkpoints_.catalogue();
   const Log& log = context_.log;
-  output::Rewind request = plan_rewind(pipeline, gap_end.has_value());
+  output::Rewind request = plan_rewind(gap_end.has_value());
   if (checkpoint_) {
     if (!catalogue.damage.empty()) log.warn(fmt::format("{}using {}", catalogue.damage, checkpoint_->path.string()));
     log.info(fmt::format("resuming from {}, at time {} after {} steps", checkpoint_->path.string(), saved_clock().time,
                          saved_clock().last.count));
     if (gap_end) note_gap(pipeline, saved_clock().time, *gap_end);
     for (const input::Average& average : context_.config.averages) {
-      if (checkpoint_->manifest.find(average.name) != nullptr) continue;
+      if (find_named(checkpoint_->manifest.averages, average.name) != nullptr) continue;
       log.info(fmt::format("'{}' is new, and starts fresh", average.name));
     }
   } else if (kind_ == Kind::rerun) {
@@ -205,15 +201,17 @@ void Restart::claim_directory(Pipeline& pipeline, const Clock& clock, std::optio
   } else if (kind_ == Kind::foreign) {
     if (!catalogue.kept.empty())
       log.info("the checkpoint is of another average of saved steps, so this one starts afresh");
-  } else if (const output::LastRun& last = catalogue.last_run; context_.config.checkpoint.resume != Resume::never &&
-                                                               catalogue.has_summary && !last.has_closed &&
-                                                               clock.begin > last.begin + clock.origin.length / 2) {
-    note_gap(pipeline, last.begin, clock.begin);  // That run was killed before its first checkpoint.
+  } else if (const auto& last = catalogue.last_run; context_.config.checkpoint.resume != Resume::never && last &&
+                                                    !last->has_closed &&
+                                                    clock.begin > last->begin + clock.origin.length / 2) {
+    note_gap(pipeline, last->begin, clock.begin);  // That run was killed before its first checkpoint.
   }
 
   // A failure to move files leaves all as it was, so that the step can be repeated.
   checkpoints_.list_departures(checkpoint_, request);
-  rewind_files(request, context_, pipeline);
+  if (const output::Path previous = context_.outbox->claim(request); !previous.empty()) {
+    log.info(fmt::format("what this run replaces has moved to {}", previous.string()));
+  }
   checkpoints_.branch_from(std::exchange(checkpoint_, std::nullopt));
   is_replaying_ = false;
   pipeline.begin_writing(clock);

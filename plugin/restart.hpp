@@ -5,6 +5,7 @@
 
 #include "plugin/checkpoint/checkpoints.hpp"
 #include "plugin/checkpoint/start.hpp"
+#include "plugin/pipeline.hpp"
 
 namespace fieldfold::plugin {
 
@@ -14,7 +15,7 @@ class Restart {
  public:
   Restart(Context& context, Checkpoints& checkpoints) : context_(context), checkpoints_(checkpoints) {}
 
-  /// Chooses and reads the checkpoint. Returns the timetable as it is before the call, which is `fresh` unless the run
+  /// Chooses and reads the checkpoint. Returns the time state as it is before the call, which is `fresh` unless the run
   /// resumes, or nothing if the call only sets the clock.
   std::optional<TimeState> decide(const FirstStep& first_step, const TimeState& fresh);
   /// Whether the checkpoint has the arriving step already.
@@ -29,7 +30,7 @@ class Restart {
   [[nodiscard]] bool is_decisive(const fieldfold_step& step) const;
   void pass_over(const fieldfold_step& step) { replayed_until_ = end_of(step, replayed_until_.length); }
   /// Checks a decisive step, which may end the replay or change its checkpoint. Returns whether the step is a new one.
-  bool follow(const fieldfold_step& step, Pipeline& pipeline, TimeState& time_state);
+  bool follow(const fieldfold_step& step, Pipeline& pipeline, TimeState& time);
 
  private:
   [[nodiscard]] const Clock& saved_clock() const { return checkpoint_->manifest.clock; }
@@ -37,9 +38,9 @@ class Restart {
   [[nodiscard]] Place end_against(const Mark& mark, const fieldfold_step& step) const;
   void begin_replay();
   /// Goes on from the newest checkpoint before the replay. The gap ends at `resumption`.
-  void fall_back(const std::string& reason, const Mark& resumption, Pipeline& pipeline, TimeState& time_state);
+  void fall_back(const std::string& reason, const Mark& resumption, Pipeline& pipeline, TimeState& time);
   void claim_directory(Pipeline& pipeline, const Clock& clock, std::optional<double> gap_end);
-  [[nodiscard]] output::Rewind plan_rewind(const Pipeline& pipeline, bool has_gap) const;
+  [[nodiscard]] output::Rewind plan_rewind(bool has_gap) const;
   void note_gap(Pipeline& pipeline, double begin, double end) const;
 
   Context& context_;

@@ -63,6 +63,8 @@ module fieldfold_c
     real(c_double) :: begin = 0, end = 0
     integer(c_int64_t) :: samples = 0
     real(c_double) :: phase_time = 0
+    type(c_ptr) :: unit_fields(2) = c_null_ptr
+    integer(c_int32_t) :: unit_time = 0, reserved = 0
   end type
 
   type, bind(c) :: c_diagnostic

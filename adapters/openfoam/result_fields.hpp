@@ -44,11 +44,11 @@ class ResultFields {
       return;
     }
     std::replace_if(values.begin(), values.end(), is_undefined, undefined);
-    if (components == 6 && is_own_covariance(name)) to_openfoam_order(values);
+    if (components == 6 && is_tensor_of_vector(result)) to_openfoam_order(values);
 
     // `collapse` leaves one value, which every cell is given.
     const int stride = result.dimensions == 0 ? 0 : components;
-    const Foam::dimensionSet dimensions = dimensions_of(name);
+    const Foam::dimensionSet dimensions = dimensions_of(result);
     const bool written = any_type([&](auto type) {
       if (Foam::pTraits<decltype(type)>::nComponents != components) return false;
       write_field<decltype(type)>(label, dimensions, values.data(), stride);
@@ -83,7 +83,8 @@ class ResultFields {
   static Foam::word field_name(const fieldfold_result& result, const ResultName& name) {
     // OpenFOAM takes a name that ends in _0 for an old time level, and its tools pass it over.
     std::string statistic = name.statistic;
-    statistic.erase(std::remove(statistic.begin(), statistic.end(), '_'), statistic.end());
+    const std::size_t last = statistic.find_last_not_of("0123456789");
+    if (statistic[last] == '_') statistic.erase(last, 1);
     std::string label = std::string(name.average) + '_' + name.field + '_' + statistic;
     if (result.bins > 0) label += "_bin" + std::to_string(name.bin);
     // A window may have ended in the same step, and so have the same time directory.
@@ -91,8 +92,9 @@ class ResultFields {
     return label;
   }
 
-  bool is_own_covariance(const ResultName& name) const {
-    return name.statistic == std::string("covariance") && dimensions_.count(name.field) > 0;
+  /// A symmetric tensor of the solver's has six components too, and they are in OpenFOAM's order already.
+  bool is_tensor_of_vector(const fieldfold_result& result) const {
+    return result.statistic == std::string("covariance") && dimensions_.count(result.field) > 0;
   }
 
   /// XX YY ZZ XY YZ XZ becomes XX XY XZ YY YZ ZZ.
@@ -103,21 +105,12 @@ class ResultFields {
     }
   }
 
-  Foam::dimensionSet dimensions_of(const ResultName& name) const {
-    const std::string statistic = name.statistic;
-    if (statistic == "variance" || is_own_covariance(name)) return Foam::sqr(dimensions_.at(name.field));
-    if (statistic == "skewness" || statistic == "kurtosis" || statistic == "coverage" ||
-        statistic.rfind("phase_", 0) == 0) {
-      return Foam::dimless;
+  Foam::dimensionSet dimensions_of(const fieldfold_result& result) const {
+    Foam::dimensionSet dimensions = Foam::pow(Foam::dimTime, result.unit_time);
+    for (const char* field : result.unit_fields) {
+      if (field != nullptr) dimensions.reset(dimensions * dimensions_.at(field));
     }
-    if (statistic == "covariance") {
-      for (const auto& [first, of_first] : dimensions_) {
-        for (const auto& [second, of_second] : dimensions_) {
-          if (std::string(first).append("_").append(second) == name.field) return of_first * of_second;
-        }
-      }
-    }
-    return dimensions_.at(name.field);
+    return dimensions;
   }
 
   const Foam::fvMesh& mesh_;

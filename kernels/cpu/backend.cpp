@@ -68,6 +68,7 @@ class CpuBackend final : public Backend {
   }
 
   void run(const Job& job) override {
+    check_preconditions(job);
     const DefaultArithmetic arithmetic;
     cpu::limit_threads(most_threads_);
     std::visit([](const auto& one) { cpu::run(one); }, job);

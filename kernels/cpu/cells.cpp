@@ -10,7 +10,7 @@ void for_each_cell(const CellJob& shared) {
   share_out(size(shared), size(shared), [&](std::int64_t first, std::int64_t last) {
     vectorised([&] {
       const CellJob job = shared;  // No store can alias a copy.
-      for (std::int64_t i = first; i < last; ++i) apply(job, i);
+      apply(job, first, last);
     });
   });
 }
@@ -20,6 +20,7 @@ void for_each_cell(const CellJob& shared) {
 void run(const Clear& job) { for_each_cell(job); }
 void run(const Merge& job) { for_each_cell(job); }
 void run(const Finish& job) { for_each_cell(job); }
+void run(const FinishBar& job) { for_each_cell(job); }
 void run(const Scatter& job) { for_each_cell(job); }
 
 void run(const EndBatch& job) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "kernels/cpu/lanes.hpp"
 #include "kernels/cpu/parallel.hpp"
@@ -32,11 +31,11 @@ class Chunk {
       const TapeEntry entry = tape.entries[s];
       for (int k = 0; k < R::inputs; ++k) prefetch_ahead(input(entry.sample.inputs[k]));
 #pragma omp simd
-      for (int i = 0; i < count_; ++i) add_quickly(i, entry);
+      for (int i = 0; i < count_; ++i) fold_cell_quickly(i, entry);
     }
     int unsound = 0;
 #pragma omp simd reduction(| : unsound)
-    for (int i = 0; i < count_; ++i) unsound |= static_cast<int>(!get(i).is_sound());
+    for (int i = 0; i < count_; ++i) unsound |= static_cast<int>(!is_sound(cells_.get(i)));
     return unsound == 0;
   }
 
@@ -53,7 +52,7 @@ class Chunk {
       const T* const factors = sample.weights != nullptr ? input(sample.weights) : ones.data();
       for (int k = 0; k < R::inputs; ++k) prefetch_ahead(input(sample.inputs[k]));
 #pragma omp simd
-      for (int i = 0; i < count_; ++i) add_carefully(i, sample, factors[i], entries[i]);
+      for (int i = 0; i < count_; ++i) fold_cell_carefully(i, sample, factors[i], entries[i]);
     }
     if (has_own_weights()) raise_flag(state_.irregular);
   }
@@ -65,30 +64,20 @@ class Chunk {
     return own != 0;
   }
 
-  void store() const {
-    for (int p = 0; p < R::planes; ++p) copy(sums_[p], plane(state_, p) + first_);
-    if (!R::has_extrema || !state_.rule.extrema) return;
-    store_if_changed(min_, minima<T>(state_) + first_);
-    store_if_changed(max_, maxima<T>(state_) + first_);
+  void store() {
+    for_each_plane_of<R>(state_, [&]<class Value>(int position, const Plane& plane, Value* values) {
+      const Value* const folded = cells_.template plane<Value>(position).values;
+      // A line that is not written need not go back to memory.
+      if (plane.role != Role::record || differs(folded, values + first_)) copy(folded, values + first_);
+    });
   }
 
  private:
   void load() {
-    for (int p = 0; p < R::planes; ++p) load(plane(state_, p) + first_, sums_[p]);
-    if (!R::has_extrema) return;
-    if (state_.rule.extrema) {
-      load(minima<T>(state_) + first_, min_);
-      load(maxima<T>(state_) + first_, max_);
-    } else {
-      std::fill_n(min_, chunk, T{0});
-      std::fill_n(max_, chunk, T{0});
-    }
-  }
-
-  template <class Value>
-  void load(const Value* from, Value* to) const {
-    prefetch_ahead(from);
-    copy(from, to);
+    for_each_plane_of<R>(state_, [&]<class Value>(int position, const Plane&, Value* values) {
+      prefetch_ahead(values + first_);
+      copy(values + first_, cells_.template plane<Value>(position).values);
+    });
   }
 
   template <class Value>
@@ -101,57 +90,37 @@ class Chunk {
     }
   }
 
-  /// Extrema soon stop changing, and a line that is not written need not go back to memory.
-  void store_if_changed(const T* from, T* to) const {
+  template <class Value>
+  bool differs(const Value* first, const Value* second) const {
     int changed = 0;
 #pragma omp simd reduction(| : changed)
-    for (int i = 0; i < count_; ++i) changed |= static_cast<int>(from[i] != to[i]);
-    if (changed != 0) copy(from, to);
+    for (int i = 0; i < count_; ++i) changed |= static_cast<int>(first[i] != second[i]);
+    return changed != 0;
   }
 
   [[nodiscard]] const T* input(const void* plane) const { return static_cast<const T*>(plane) + first_; }
 
-  [[nodiscard]] std::array<T, R::inputs> inputs(const Sample& sample, int i) const {
-    std::array<T, R::inputs> x;
+  [[nodiscard]] Inputs<R, T> inputs(const Sample& sample, int i) const {
+    Inputs<R, T> x;
     FIELDFOLD_UNROLL
     for (int k = 0; k < R::inputs; ++k) x[k] = input(sample.inputs[k])[i];
     return x;
   }
 
-  [[nodiscard]] Folding<R, T> get(int i) const {
-    Folding<R, T> cell;
-    FIELDFOLD_UNROLL
-    for (int p = 0; p < R::planes; ++p) cell.sums[p] = sums_[p][i];
-    cell.min = R::has_extrema ? min_[i] : 0;
-    cell.max = R::has_extrema ? max_[i] : 0;
-    return cell;
-  }
-
-  void set(int i, const Folding<R, T>& cell) {
-    FIELDFOLD_UNROLL
-    for (int p = 0; p < R::planes; ++p) sums_[p][i] = cell.sums[p];
-    if constexpr (R::has_extrema) {
-      min_[i] = cell.min;
-      max_[i] = cell.max;
-    }
-  }
-
   // The bodies of the vector loops are functions, because OpenMP would keep their variables in memory.
-  void add_quickly(int i, const TapeEntry& entry) {
-    Folding<R, T> cell = get(i);
-    cell.add_quickly(inputs(entry.sample, i), entry);
-    set(i, cell);
+  void fold_cell_quickly(int i, const TapeEntry& entry) {
+    R cell = cells_.get(i);
+    add_quickly<R, T>(cell, inputs(entry.sample, i), entry);
+    cells_.set(i, cell);
   }
 
-  void add_carefully(int i, const Sample& sample, T factor, double& weight_entry) {
-    Folding<R, T> cell = get(i);
-    cell.add_carefully(inputs(sample, i), factor, sample, weight_entry);
-    set(i, cell);
+  void fold_cell_carefully(int i, const Sample& sample, T factor, double& weight_entry) {
+    R cell = cells_.get(i);
+    add_carefully<R, T>(cell, inputs(sample, i), factor, sample, weight_entry);
+    cells_.set(i, cell);
   }
 
-  alignas(line_bytes) double sums_[R::planes][chunk];
-  T min_[chunk];
-  T max_[chunk];
+  alignas(line_bytes) Cells<R, chunk> cells_;
   const State state_;
   const std::int64_t first_;
   const int count_;
@@ -200,10 +169,11 @@ void run(const Fold& job) {
   if (job.count == 0) return;
   const Tape tape = make_tape(job, 0, job.count);
   const std::int64_t cells = job.state.count;
+  const FoldChunk fold =
+      visit_rule(job.state.rule, job.state.type, []<class R, class T>(R, T) { return &fold_chunk<R, T>; });
   visit_real(job.state.type, [&]<class T>(T) {
-    const FoldChunk fold = visit_rule(job.state.rule.sums, []<class R>(R) { return &fold_chunk<R, T>; });
     if (job.reduction) {
-      const Work& work = job.reduction->work;
+      const Work& work = *job.reduction;
       share_out(work.tiles, cells * job.count, [&](std::int64_t first, std::int64_t last) {
         for (std::int64_t tile = first; tile < last; ++tile) fold_and_reduce<T>(job, tape, fold, work, tile);
       });

@@ -11,6 +11,7 @@ void run(const Fold& job);
 void run(const Clear& job);
 void run(const Merge& job);
 void run(const Finish& job);
+void run(const FinishBar& job);
 void run(const EndBatch& job);
 void run(const Scatter& job);
 void run(const Select& job);

@@ -22,9 +22,9 @@ namespace {
 class ProfiledRange {
  public:
   explicit ProfiledRange(const Job& job) {
-    static constexpr std::array names{"fieldfold stash",     "fieldfold gather",  "fieldfold fold",
-                                      "fieldfold clear",     "fieldfold merge",   "fieldfold finish",
-                                      "fieldfold end batch", "fieldfold scatter", "fieldfold select"};
+    static constexpr std::array names{
+        "fieldfold stash",  "fieldfold gather",     "fieldfold fold",      "fieldfold clear",   "fieldfold merge",
+        "fieldfold finish", "fieldfold finish bar", "fieldfold end batch", "fieldfold scatter", "fieldfold select"};
     static_assert(names.size() == std::variant_size_v<Job>);
     nvtxRangePushA(names[job.index()]);
   }
@@ -122,6 +122,7 @@ class DeviceBackend final : public Backend {
   }
 
   void run(const Job& job) override {
+    check_preconditions(job);
     const ProfiledRange range(job);
     recorded_ = false;
     std::visit([&](const auto& one) { cuda::run(one, queue_); }, job);

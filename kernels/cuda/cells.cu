@@ -11,7 +11,7 @@ template <class CellJob>
 __global__ void __launch_bounds__(plain_threads)
     for_each_cell(const __grid_constant__ CellJob job, std::int64_t count) {
   const std::int64_t i = std::int64_t{blockIdx.x} * plain_threads + threadIdx.x;
-  if (i < count) apply(job, i);
+  if (i < count) apply(job, i, i + 1);
 }
 
 template <class CellJob>
@@ -36,6 +36,7 @@ __global__ void __launch_bounds__(plain_threads) end_batches(const __grid_consta
 void run(const Clear& job, const Queue& queue) { run_on_cells(job, queue); }
 void run(const Merge& job, const Queue& queue) { run_on_cells(job, queue); }
 void run(const Finish& job, const Queue& queue) { run_on_cells(job, queue); }
+void run(const FinishBar& job, const Queue& queue) { run_on_cells(job, queue); }
 void run(const Scatter& job, const Queue& queue) { run_on_cells(job, queue); }
 void run(const EndBatch& job, const Queue& queue) { launch(end_batches, {batch_tiles, plain_threads}, queue, job); }
 
@@ -43,6 +44,7 @@ void load_cell_kernels() {
   load(for_each_cell<Clear>);
   load(for_each_cell<Merge>);
   load(for_each_cell<Finish>);
+  load(for_each_cell<FinishBar>);
   load(for_each_cell<Scatter>);
   load(end_batches);
 }

@@ -8,21 +8,40 @@
 namespace fieldfold::kernels::cuda {
 namespace {
 
-template <class R>
-__device__ bool keeps_extrema(const State& state) {
-  return R::has_extrema && state.rule.extrema;
+/// Writes folded cells back as the `pack`th of each plane. A record seldom changes, and then it is not written.
+template <class R, int Size>
+__device__ __forceinline__ void store_cells(const State& state, std::int64_t pack, Cells<R, Size>& loaded,
+                                            const R (&cells)[Size]) {
+  Cells<R, Size> folded;
+#pragma unroll
+  for (int v = 0; v < Size; ++v) folded.set(v, cells[v]);
+  for_each_plane_of<R>(state, [&]<class Value>(int position, const Plane& plane, Value* values) {
+    const Pack<Value, Size>& before = loaded.template plane<Value>(position);
+    const Pack<Value, Size>& after = folded.template plane<Value>(position);
+    bool is_due = plane.role != Role::record;
+#pragma unroll
+    for (int v = 0; v < Size; ++v) is_due |= before.values[v] != after.values[v];
+    if (is_due) store_pack(values, pack, after);
+  });
+}
+
+template <class R, int Size>
+__device__ __forceinline__ Cells<R, Size> load_cells(const State& state, std::int64_t pack) {
+  Cells<R, Size> cells;
+  for_each_plane_of<R>(state, [&]<class Value>(int position, const Plane&, Value* values) {
+    cells.template plane<Value>(position) = load_pack<Size>(values, pack);
+  });
+  return cells;
 }
 
 template <class R, class T, int Batch>
 __device__ __forceinline__ void fold_cell_carefully(const State& state, const Tape& tape, std::int64_t i) {
-  const bool extrema = keeps_extrema<R>(state);
-  const T min = extrema ? minima<T>(state)[i] : 0;
-  const T max = extrema ? maxima<T>(state)[i] : 0;
+  Cells<R, 1> loaded = load_cells<R, 1>(state, i);
   const double old_entry = weight_entry(state, i);
-  Folding<R, T> cell{load_cell<R>(state, i), min, max};
+  R cell = loaded.get(0);
   double entry = old_entry;
   for (int first = 0; first < tape.count; first += Batch) {
-    std::array<T, R::inputs> x[Batch];
+    Inputs<R, T> x[Batch];
     T factor[Batch];
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
@@ -34,13 +53,11 @@ __device__ __forceinline__ void fold_cell_carefully(const State& state, const Ta
     }
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
-      if (first + b < tape.count) cell.add_carefully(x[b], factor[b], tape.entries[first + b].sample, entry);
+      if (first + b < tape.count) add_carefully<R, T>(cell, x[b], factor[b], tape.entries[first + b].sample, entry);
     }
   }
-  store_cell<R>(state, i, cell.sums);
+  store_cells(state, i, loaded, {cell});
   replace_weight_entry(state, i, old_entry, entry);
-  if (extrema && cell.min != min) minima<T>(state)[i] = cell.min;
-  if (extrema && cell.max != max) maxima<T>(state)[i] = cell.max;
 }
 
 /// Folds the cells of one pack in registers, and shows `see` each sample's pack of the first input.
@@ -49,25 +66,10 @@ __device__ __forceinline__ void fold_pack(const State& state, const Tape& tape, 
                                           See see) {
   constexpr int size = pack_size<T>;
   constexpr int batch = divide_up(tuning::cuda::fold_packs, R::inputs);
-  const bool extrema = keeps_extrema<R>(state);
-
-  Pack<double, size> sums[R::planes];
+  Cells<R, size> loaded = load_cells<R, size>(state, pack);
+  R cells[size];
 #pragma unroll
-  for (int p = 0; p < R::planes; ++p) sums[p] = load_pack<size>(plane(state, p), pack);
-  Pack<T> min{};
-  Pack<T> max{};
-  if (extrema) {
-    min = load_pack<size>(minima<T>(state), pack);
-    max = load_pack<size>(maxima<T>(state), pack);
-  }
-  Folding<R, T> cells[size];
-#pragma unroll
-  for (int v = 0; v < size; ++v) {
-#pragma unroll
-    for (int p = 0; p < R::planes; ++p) cells[v].sums[p] = sums[p].values[v];
-    cells[v].min = min.values[v];
-    cells[v].max = max.values[v];
-  }
+  for (int v = 0; v < size; ++v) cells[v] = loaded.get(v);
 
 #pragma unroll 1
   for (int first = 0; first < tape.count; first += batch) {
@@ -85,10 +87,10 @@ __device__ __forceinline__ void fold_pack(const State& state, const Tape& tape, 
       if (first + b >= tape.count) break;
 #pragma unroll
       for (int v = 0; v < size; ++v) {
-        std::array<T, R::inputs> inputs;
+        Inputs<R, T> inputs;
 #pragma unroll
         for (int k = 0; k < R::inputs; ++k) inputs[k] = x[b][k].values[v];
-        cells[v].add_quickly(inputs, tape.entries[first + b]);
+        add_quickly<R, T>(cells[v], inputs, tape.entries[first + b]);
       }
       see(first + b, x[b][0]);
     }
@@ -96,29 +98,13 @@ __device__ __forceinline__ void fold_pack(const State& state, const Tape& tape, 
 
   bool sound = true;
 #pragma unroll
-  for (int v = 0; v < size; ++v) sound &= cells[v].is_sound() && !(irregular && is_own(state.weights[pack * size + v]));
+  for (int v = 0; v < size; ++v) sound &= is_sound(cells[v]) && !(irregular && is_own(state.weights[pack * size + v]));
   if (!sound) {
 #pragma unroll 1
     for (int v = 0; v < size; ++v) fold_cell_carefully<R, T, 1>(state, tape, pack * size + v);
     return;
   }
-
-  // Extrema soon stop changing, and then need not be written.
-  bool lower = false;
-  bool higher = false;
-#pragma unroll
-  for (int v = 0; v < size; ++v) {
-#pragma unroll
-    for (int p = 0; p < R::planes; ++p) sums[p].values[v] = cells[v].sums[p];
-    lower |= cells[v].min != min.values[v];
-    higher |= cells[v].max != max.values[v];
-    min.values[v] = cells[v].min;
-    max.values[v] = cells[v].max;
-  }
-#pragma unroll
-  for (int p = 0; p < R::planes; ++p) store_pack(plane(state, p), pack, sums[p]);
-  if (extrema && lower) store_pack(minima<T>(state), pack, min);
-  if (extrema && higher) store_pack(maxima<T>(state), pack, max);
+  store_cells(state, pack, loaded, cells);
 }
 
 /// The cells after the last whole pack, for one block to call: the inputs have no padding.
@@ -211,18 +197,16 @@ __global__ void __launch_bounds__(threads, tuning::cuda::reducing_blocks)
 struct Kernels {
   void (*quick)(State, Tape);
   void (*careful)(State, Tape);
-  void (*reducing)(State, Tape, Work, int);  ///< Only for one input.
+  void (*reducing)(State, Tape, Work, int);  ///< Only a rule of one input has this kernel.
   int pack_size;
-  std::size_t bytes_per_reduced;  ///< Of shared memory.
+  std::size_t bytes_per_reduced;  ///< The shared memory that each reduced sample takes.
 };
 
-Kernels kernels_for(Sums sums, Type type) {
-  return visit_rule(sums, [&]<class R>(R) {
-    return visit_real(type, []<class T>(T) {
-      Kernels kernels{&fold<R, T>, &fold_carefully<R, T>, nullptr, pack_size<T>, threads * sizeof(Running<T>)};
-      if constexpr (R::inputs == 1) kernels.reducing = &fold_and_reduce<R, T>;
-      return kernels;
-    });
+Kernels kernels_for(Rule rule, Type type) {
+  return visit_rule(rule, type, []<class R, class T>(R, T) {
+    Kernels kernels{&fold<R, T>, &fold_carefully<R, T>, nullptr, pack_size<T>, threads * sizeof(Running<T>)};
+    if constexpr (R::inputs == 1) kernels.reducing = &fold_and_reduce<R, T>;
+    return kernels;
   });
 }
 
@@ -235,7 +219,7 @@ int reducible(const Kernels& kernels, const Queue& queue) {
 }  // namespace
 
 void run(const Fold& job, const Queue& queue) {
-  const Kernels kernels = kernels_for(job.state.rule.sums, job.state.type);
+  const Kernels kernels = kernels_for(job.state.rule, job.state.type);
   const std::int64_t cells = job.state.count;
   const auto next_reduced = [&](int sample) {
     while (sample < job.count && !(job.reduction && job.tape[sample].tiles != nullptr)) ++sample;
@@ -246,7 +230,7 @@ void run(const Fold& job, const Queue& queue) {
     last = std::min(job.count, reduced + reducible(kernels, queue));
     const Tape tape = make_tape(job, first, last);
     if (reduced < last) {
-      const Work& work = job.reduction->work;
+      const Work& work = *job.reduction;
       launch(kernels.reducing, {work.tiles, threads, 1, (last - reduced) * kernels.bytes_per_reduced}, queue, job.state,
              tape, work, reduced - first);
     } else if (needs_care(job)) {
@@ -258,9 +242,9 @@ void run(const Fold& job, const Queue& queue) {
 }
 
 void load_fold_kernels(const Queue& queue) {
-  for (const Sums sums : all_sums) {
+  for (const RuleInfo& each : all_rules()) {
     for (const Type type : {Type::float32, Type::float64}) {
-      const Kernels kernels = kernels_for(sums, type);
+      const Kernels kernels = kernels_for(each.rule, type);
       load(kernels.quick);
       load(kernels.careful);
       if (kernels.reducing == nullptr) continue;

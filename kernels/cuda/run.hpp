@@ -20,6 +20,7 @@ void run(const Fold& job, const Queue& queue);
 void run(const Clear& job, const Queue& queue);
 void run(const Merge& job, const Queue& queue);
 void run(const Finish& job, const Queue& queue);
+void run(const FinishBar& job, const Queue& queue);
 void run(const EndBatch& job, const Queue& queue);
 void run(const Scatter& job, const Queue& queue);
 void run(const Select& job, const Queue& queue);

@@ -4,22 +4,13 @@
 
 #include <cub/block/block_reduce.cuh>
 
+#include "kernels/math/pack.hpp"
 #include "kernels/math/reducing.hpp"
 #include "kernels/tuning.hpp"
 
 namespace fieldfold::kernels::cuda {
 
 using tuning::cuda::threads;
-
-/// The widest load.
-inline constexpr int pack_bytes = 16;
-template <class T>
-inline constexpr int pack_size = pack_bytes / sizeof(T);
-
-template <class T, int Size = pack_size<T>>
-struct alignas(lesser<int>(pack_bytes, Size * sizeof(T))) Pack {
-  T values[Size];
-};
 
 template <class To, class T, int Size>
 __device__ __forceinline__ Pack<To, Size> convert(const Pack<T, Size>& pack) {

@@ -1,53 +1,70 @@
-// Where one cell's values are in a state.
+// Moves cells between the planes of a state and the struct of their rule.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
+#include <type_traits>
 
-#include "kernels/math/portable.hpp"
-#include "kernels/state.hpp"
+#include "kernels/math/pack.hpp"
+#include "kernels/math/rule.hpp"
 
 namespace fieldfold::kernels {
 
-FIELDFOLD_INLINE double* plane(const State& state, int index) { return state.sums + index * padded(state.count); }
-
-template <class T>
-FIELDFOLD_INLINE T* minima(const State& state) {
-  return static_cast<T*>(state.extrema);
-}
-
-template <class T>
-FIELDFOLD_INLINE T* maxima(const State& state) {
-  return minima<T>(state) + padded(state.count);
+/// Calls `visit(position, plane, values)` with a typed pointer to each plane of a state of that rule.
+template <class R, class Visit>
+FIELDFOLD_INLINE void for_each_plane_of(const State& state, Visit visit) {
+  R blank;
+  for_each_plane(blank, [&]<class Value>(int position, const Plane& plane, Value) {
+    visit(position, plane, static_cast<Value*>(state.planes[position]));
+  });
 }
 
 template <class R>
-FIELDFOLD_INLINE typename R::Cell load_cell(const State& state, std::int64_t i) {
-  typename R::Cell cell;
-  FIELDFOLD_UNROLL
-  for (int p = 0; p < R::planes; ++p) cell[p] = plane(state, p)[i];
+FIELDFOLD_INLINE R load_cell(const State& state, std::int64_t i) {
+  R cell;
+  for_each_plane(cell, [&]<class Value>(int position, const Plane&, Value& member) {
+    member = static_cast<const Value*>(state.planes[position])[i];
+  });
   return cell;
 }
 
 template <class R>
-FIELDFOLD_INLINE void store_cell(const State& state, std::int64_t i, const typename R::Cell& cell) {
-  FIELDFOLD_UNROLL
-  for (int p = 0; p < R::planes; ++p) plane(state, p)[i] = cell[p];
+FIELDFOLD_INLINE void store_cell(const State& state, std::int64_t i, R cell) {
+  for_each_plane(cell, [&]<class Value>(int position, const Plane&, Value member) {
+    static_cast<Value*>(state.planes[position])[i] = member;
+  });
 }
 
-// An entry of State::weights.
-FIELDFOLD_INLINE bool is_own(double entry) { return std::copysign(1.0, entry) < 0; }
-FIELDFOLD_INLINE double decode_weight(double entry, double nominal) { return is_own(entry) ? -entry : nominal; }
-FIELDFOLD_INLINE double encode_weight(double weight, double nominal) { return weight == nominal ? 0.0 : -weight; }
+/// A copy of `Size` consecutive cells, plane by plane, for registers or the first-level cache.
+template <class R, int Size>
+class Cells {
+ public:
+  template <class Value>
+  FIELDFOLD_INLINE Pack<Value, Size>& plane(int position) {
+    if constexpr (std::is_same_v<Value, float>) {
+      return narrow_[position];
+    } else {
+      return wide_[position];
+    }
+  }
 
-FIELDFOLD_INLINE double weight_entry(const State& state, std::int64_t i) {
-  return is_raised(state.irregular) ? state.weights[i] : 0.0;
-}
+  FIELDFOLD_INLINE R get(int i) {
+    R cell;
+    for_each_plane(cell, [&]<class Value>(int position, const Plane&, Value& member) {
+      member = plane<Value>(position).values[i];
+    });
+    return cell;
+  }
 
-/// Leaves the plane alone while the cell stays regular.
-FIELDFOLD_INLINE void replace_weight_entry(const State& state, std::int64_t i, double old, double entry) {
-  if (is_own(entry)) raise_flag(state.irregular);
-  if (is_own(entry) || is_own(old)) state.weights[i] = entry;
-}
+  FIELDFOLD_INLINE void set(int i, R cell) {
+    for_each_plane(cell, [&]<class Value>(int position, const Plane&, Value member) {
+      plane<Value>(position).values[i] = member;
+    });
+  }
+
+ private:
+  // Each position is used in just one of the two arrays. Its entry in the other is never touched, and costs nothing.
+  Pack<double, Size> wide_[plane_count<R>];
+  Pack<float, Size> narrow_[plane_count<R>];
+};
 
 }  // namespace fieldfold::kernels

@@ -16,17 +16,6 @@
 
 namespace fieldfold::kernels {
 
-__extension__ using Int128 = __int128;
-
-FIELDFOLD_INLINE Int128 exact_sum(const Totals& totals) {
-  return Int128{totals.sum_high} * (Int128{1} << 64) + static_cast<std::uint64_t>(totals.sum.integer);
-}
-
-FIELDFOLD_INLINE void set_exact_sum(Totals& totals, Int128 sum) {
-  totals.sum.integer = static_cast<std::int64_t>(sum);
-  totals.sum_high = static_cast<std::int64_t>(sum >> 64);
-}
-
 /// The widest type of T's kind, which is what a Number holds.
 template <class T>
 using Wide = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
@@ -159,7 +148,7 @@ FIELDFOLD_INLINE bool is_plain(const Stash& job, const TiledBox& tiled) {
   // A missing NaN shows in the sum, like any other.
   const bool unmarked = !job.missing || (!std::is_integral_v<T> && std::isnan(job.missing->real));
   return unmarked && tiled.compact && is_aligned(box.data, sizeof(T)) && strides % std::int64_t{sizeof(T)} == 0 &&
-         (!box.owned || job.reduce == Reduce::check || (even && job.reduce != Reduce::full));
+         (!box.owned || job.reduce == Reduce::check || (even && job.reduce != Reduce::positions));
 }
 
 /// The careful path for one value, at `at` in the piece.

@@ -10,7 +10,6 @@
 #include "plugin/base/error.hpp"
 #include "plugin/base/outbox.hpp"
 #include "plugin/base/ranks.hpp"
-#include "plugin/fold/loans.hpp"
 
 namespace fieldfold::plugin {
 
@@ -21,7 +20,6 @@ struct Context {
   std::int32_t steps = FIELDFOLD_LIVE;  ///< As in fieldfold_options.
   DeferredErrors deferred;
   Devices devices;
-  Loans loans;
   std::unique_ptr<Outbox> outbox;                     ///< None if no files are written.
   std::function<void(const std::string&)> on_result;  ///< If set, it takes the place of the averages' files.
 };

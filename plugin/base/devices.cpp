@@ -11,57 +11,54 @@ Devices::Scope::Scope(Devices& devices, Stream stream) : devices_(devices) { dev
 Devices::Scope::~Scope() { devices_.leave(); }
 
 void Devices::enter(Stream stream) {
-  if (device_) device_->enter(stream);
-  cpu_->enter(std::nullopt);
+  if (backends_.device) backends_.device->enter(stream);
+  backends_.host->enter(std::nullopt);
   stream_ = stream;
   entered_ = true;
 }
 
 void Devices::leave() {
   if (!std::exchange(entered_, false)) return;
-  cpu_->leave();
-  if (device_) latest_ = device_->leave();
+  backends_.host->leave();
+  if (backends_.device) latest_ = backends_.device->leave();
 }
 
-void Devices::admit(const View& view, std::string_view name) {
-  const Place place{view.data, view.length, view.on_device};
-  if (view.box.empty() || std::ranges::count(admitted_, place) > 0) return;
-  check_place(view, name);
-  admitted_[admissions_++ % admitted_.size()] = place;
+void Devices::start_device(std::optional<int> device) {
+  if (backends_.device) return;
+  auto backend = kernels::make_device_backend(device);
+  if (entered_) backend->enter(stream_);
+  backends_.device = std::move(backend);
 }
 
-void Devices::check_place(const View& view, std::string_view name) {
-  if (!view.on_device) {
-    if (kernels::is_device_only(view.data)) refuse("{} is said to be in host memory, but it is on a GPU", name);
+kernels::EventPtr Devices::record() const { return (backends_.device ? backends_.device : backends_.host)->record(); }
+
+void Devices::admit(const Address& address, std::string_view name) {
+  if (std::ranges::count(admitted_, address) > 0) return;
+  check_address(address, name);
+  admitted_[admissions_++ % admitted_.size()] = address;
+}
+
+void Devices::check_address(const Address& address, std::string_view name) {
+  if (address.space == MemorySpace::host) {
+    if (kernels::is_device_only(address.data)) refuse("{} is said to be in host memory, but it is on a GPU", name);
     return;
   }
-  const std::optional<int> device = kernels::device_of(view.data);
+  const std::optional<int> device = kernels::device_of(address.data);
   if (!device) refuse("{} is said to be in CUDA memory, but no GPU can read it", name);
-  if (view.length != nullptr && !kernels::device_of(view.length)) {
+  if (address.length != nullptr && !kernels::device_of(address.length)) {
     refuse("{} is in CUDA memory, but its length is not", name);
   }
-  if (!device_) {
-    auto backend = kernels::make_device_backend(device);
-    if (entered_) backend->enter(stream_);
-    device_ = std::move(backend);
+  start_device(device);
+  if (const std::optional<int> ours = backends_.device->device(); device != ours) {
+    refuse("{} is on GPU {}, but this averager works on GPU {}", name, *device, ours.value_or(0));
   }
-  if (device != device_->device()) {
-    refuse("{} is on GPU {}, but this averager works on GPU {}", name, *device, device_->device().value_or(0));
-  }
-}
-
-void Devices::use_current_device() {
-  if (device_) return;
-  auto backend = kernels::make_device_backend(std::nullopt);
-  if (entered_) backend->enter(stream_);
-  device_ = std::move(backend);
 }
 
 void Devices::count_step(bool read_arrays) {
   ++calls_;
   if (!read_arrays || !latest_) return;
   pending_.push_back({calls_, latest_});
-  // The monitor has waited for everything older.
+  // The recorder of the diagnostics has waited for everything older.
   if (pending_.size() > std::size_t{2} * kernels::max_gather) pending_.pop_front();
 }
 

@@ -1,4 +1,4 @@
-// An averager's back ends: the host, and at most one device.
+// An averager's back ends: the CPU, and at most one device.
 #pragma once
 
 #include <array>
@@ -9,9 +9,18 @@
 #include <string_view>
 
 #include "kernels/backend.hpp"
-#include "plugin/space/array.hpp"
+#include "plugin/base/memory_space.hpp"
 
 namespace fieldfold::plugin {
+
+/// Where the solver says that an array is.
+struct Address {
+  MemorySpace space = MemorySpace::host;
+  const void* data = nullptr;
+  const void* length = nullptr;  ///< The counter of a counted list.
+
+  bool operator==(const Address&) const = default;
+};
 
 class Devices {
  public:
@@ -29,17 +38,21 @@ class Devices {
     Devices& devices_;
   };
 
-  /// Comes before any work. The share of the cores is known only once the ranks have talked.
-  void start_cpu(double share_of_cores) { cpu_ = kernels::make_cpu_backend(share_of_cores); }
+  /// Must come before any work. The share of the cores is known only once the ranks have talked.
+  void start_cpu(double share_of_cores) { backends_.host = kernels::make_cpu_backend(share_of_cores); }
 
-  [[nodiscard]] bool has_device() const { return device_ != nullptr; }
-  [[nodiscard]] kernels::Backend& backend(bool on_device) const { return on_device ? *device_ : *cpu_; }
+  /// Starts that GPU, or the current one, unless one has been started.
+  void start_device(std::optional<int> device = std::nullopt);
+
+  [[nodiscard]] bool has(MemorySpace space) const { return backends_[space] != nullptr; }
+  [[nodiscard]] kernels::Backend& backend(MemorySpace space) const { return *backends_[space]; }
+  /// The event follows all the work that has been queued on either back end.
+  [[nodiscard]] kernels::EventPtr record() const;
 
   /// Refuses an array that is not where it claims to be. The first device array chooses the device.
-  void admit(const View& view, std::string_view name);
-  void use_current_device();
+  void admit(const Address& address, std::string_view name);
 
-  /// Runs the host's code from within a Scope.
+  /// Runs the solver's code from within a Scope.
   template <class Call>
   void outside(Call call) {
     const Stream stream = stream_;
@@ -48,7 +61,7 @@ class Devices {
     enter(stream);
   }
 
-  /// After each call to `step`.
+  /// Must follow each call to `step`.
   void count_step(bool read_arrays);
   [[nodiscard]] std::int64_t steps_in_flight();
 
@@ -58,22 +71,13 @@ class Devices {
     kernels::EventPtr done;
   };
 
-  struct Place {
-    const void* data = nullptr;
-    const void* length = nullptr;
-    bool on_device = false;
-
-    bool operator==(const Place&) const = default;
-  };
-
-  void check_place(const View& view, std::string_view name);
+  void check_address(const Address& address, std::string_view name);
   void enter(Stream stream);
   void leave();
 
-  std::unique_ptr<kernels::Backend> cpu_;
-  std::unique_ptr<kernels::Backend> device_;
+  PerSpace<std::unique_ptr<kernels::Backend>> backends_;
   /// Solvers take a few arrays in turn, and asking the driver about one is a good part of a small step.
-  std::array<Place, 16> admitted_{};
+  std::array<Address, 16> admitted_{};
   std::size_t admissions_ = 0;
   Stream stream_;
   bool entered_ = false;

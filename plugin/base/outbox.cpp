@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "output/ledger.hpp"
+#include "output/last_run.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -31,6 +31,15 @@ Outbox::Outbox(output::Path directory, const input::Config& config, Ranks& ranks
       ranks_(ranks),
       deferred_(deferred) {
   if (ranks.is_root()) lock_.emplace(directory_);
+}
+
+output::Path Outbox::claim(const output::Rewind& request) {
+  output::Rewound rewound;
+  if (ranks_.is_root()) rewound = output::rewind(directory_, request);
+  const std::vector<output::SeriesEnd> ends = ranks_.broadcast(rewound.ends);
+  for (std::size_t i = 0; i < ends.size(); ++i) ends_[request.series[i].name] = ends[i];
+  is_claimed_ = true;
+  return rewound.previous;
 }
 
 bool Outbox::submit(Job job, const Files& files) {
@@ -63,7 +72,7 @@ void Outbox::index_when_written(const Ticket& ticket, Job index, Files files) {
 
 std::string Outbox::share_news() {
   News news{writer_.failure(), own_loss_, writer_.holds_results()};
-  // A series' tickets are written in order. ResultReader them from the last on, none is seen to overtake another.
+  // A series' tickets are written in order. They are read from the last on, so none seems to overtake another.
   news.progress.resize(waiting_.size());
   for (std::size_t i = waiting_.size(); i-- > 0;) news.progress[i] = *waiting_[i].ticket;
   news = ranks_.all_reduce(std::move(news), [](News& into, const News& later) {
@@ -117,15 +126,15 @@ void Outbox::flush() {
 void Outbox::release() {
   if (std::exchange(is_released_, true)) return;
   writer_.stop();
-  summary_at_release_ = output::version_of(directory_ / output::summary_file);
+  last_run_at_release_ = output::version_of(directory_ / output::last_run_file);
   lock_.reset();
 }
 
 void Outbox::reclaim() {
   if (ranks_.is_root()) {
     lock_.emplace(directory_);
-    // Every run writes the summary before it writes anything else.
-    if (output::version_of(directory_ / output::summary_file) != summary_at_release_) {
+    // Every run writes that file before it writes anything else.
+    if (output::version_of(directory_ / output::last_run_file) != last_run_at_release_) {
       lock_.reset();
       fail(FIELDFOLD_ERROR_FILE, "another run has used {} since this one failed to close", directory_.string());
     }

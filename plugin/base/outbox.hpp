@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,6 +12,7 @@
 #include "input/config.hpp"
 #include "output/dataset.hpp"
 #include "output/files.hpp"
+#include "output/rewind.hpp"
 #include "output/writer.hpp"
 #include "plugin/base/ranks.hpp"
 
@@ -29,6 +31,13 @@ class Outbox {
 
   [[nodiscard]] const output::Path& directory() const { return directory_; }
   [[nodiscard]] const output::Format& format() const { return format_; }
+
+  /// Whether the directory has been readied for this run. Until then the run touches no file.
+  [[nodiscard]] bool is_claimed() const { return is_claimed_; }
+  /// Readies the directory for this run, and returns where what it replaces has gone. Collective.
+  output::Path claim(const output::Rewind& request);
+  /// How far the series of that name has come. Whoever adds to the series advances this.
+  output::SeriesEnd& end_of(const std::string& series) { return ends_[series]; }
 
   /// `files` are those that the job may write. It is lost if failed jobs leave it no room, and then this is false.
   bool submit(Job job, const Files& files);
@@ -75,8 +84,10 @@ class Outbox {
   Ranks& ranks_;
   DeferredErrors& deferred_;
   std::optional<output::DirectoryLock> lock_;
+  bool is_claimed_ = false;
+  std::map<std::string, output::SeriesEnd> ends_;
   bool is_released_ = false;
-  output::FileVersion summary_at_release_{};
+  output::FileVersion last_run_at_release_{};
   std::vector<Waiting> waiting_;
   std::set<output::Path> unflushed_;
   bool holds_results_ = false;

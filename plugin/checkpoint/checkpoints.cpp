@@ -10,7 +10,6 @@
 #include "output/text.hpp"
 #include "plugin/checkpoint/plane_files.hpp"
 #include "plugin/checkpoint/retention.hpp"
-#include "plugin/checkpoint/saved_state.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -107,7 +106,8 @@ void carry_over(const Checkpoint& last, Manifest& manifest, const fs::path& dire
   const std::size_t active = manifest.averages.size();
   keep_rest(last.manifest.averages, manifest.averages);
   for (std::size_t index = active; index < manifest.averages.size(); ++index) {
-    const std::size_t old_index = last.manifest.find(manifest.averages[index].name) - last.manifest.averages.data();
+    const std::size_t old_index =
+        find_named(last.manifest.averages, manifest.averages[index].name) - last.manifest.averages.data();
     for (std::size_t rank = 0; rank < manifest.averages[index].files.size(); ++rank) {
       fs::copy_file(plane_file(last.path, old_index, rank), plane_file(directory, index, rank));
       output::sync(plane_file(directory, index, rank));
@@ -126,9 +126,7 @@ void Checkpoints::survey() {
       found.abandoned = sound_headings(output::previous::abandoned_branches(directory));
       found.replaced = sound_headings(output::previous::replaced_branches(directory));
     }
-    const std::optional<output::LastRun> last_run = output::read_last_run(directory);
-    found.has_summary = last_run.has_value();
-    found.last_run = last_run.value_or(output::LastRun{});
+    found.last_run = output::read_last_run(directory);
 
     // No name is used twice, since other nodes may remember what it stood for.
     std::vector<fs::path> folders = output::previous::all_branches(directory);
@@ -168,22 +166,21 @@ void Checkpoints::branch_from(std::optional<Checkpoint> resumed) {
   while (!catalogue_.kept.empty() && catalogue_.kept.back().path != resumed_) catalogue_.kept.pop_back();
 }
 
-std::string Checkpoints::write(Pipeline& pipeline, const TimeState& time_state, bool is_automatic,
+std::string Checkpoints::write(Manifest manifest, std::span<const Average> averages, bool is_automatic,
                                std::span<const output::Path> kept_for) {
-  const Clock& clock = time_state.clock;
-  Heading heading{clock, context_.steps == FIELDFOLD_LIVE ? Heading::live : Heading::saved, is_automatic};
+  const Clock& clock = manifest.clock;
+  manifest.steps = context_.steps == FIELDFOLD_LIVE ? Heading::live : Heading::saved;
+  manifest.is_automatic = is_automatic;
   for (const fs::path& path : kept_for) {
     const fs::path directory = context_.outbox->directory().lexically_normal();
-    heading.kept_for.push_back(fs::absolute(path).lexically_normal().lexically_proximate(directory));
+    manifest.kept_for.push_back(fs::absolute(path).lexically_normal().lexically_proximate(directory));
   }
   if (last_ && last_->manifest.clock.last.count == clock.last.count && last_->manifest.clock.time == clock.time) {
     return failure_of<std::runtime_error>(context_.ranks, [&] {
-      if (context_.ranks.is_root()) amend(heading);
+      if (context_.ranks.is_root()) amend(manifest);
     });
   }
-  Manifest manifest = describe(context_.config, pipeline, time_state);
-  static_cast<Heading&>(manifest) = std::move(heading);
-  return write_new(pipeline, std::move(manifest));
+  return write_new(std::move(manifest), averages);
 }
 
 /// A client of a network file system remembers what a name stood for, even after another node has renamed that.
@@ -192,7 +189,7 @@ fs::path Checkpoints::new_staging_path() const {
   return home() / fmt::format("{}-{:08x}{:08x}", staging_prefix, dice(), dice());
 }
 
-std::string Checkpoints::write_new(Pipeline& pipeline, Manifest manifest) {
+std::string Checkpoints::write_new(Manifest manifest, std::span<const Average> averages) {
   Ranks& ranks = context_.ranks;
   const fs::path staging = ranks.broadcast(ranks.is_root() ? new_staging_path().string() : "");
   Checkpoint checkpoint{staging, std::move(manifest)};
@@ -214,16 +211,15 @@ std::string Checkpoints::write_new(Pipeline& pipeline, Manifest manifest) {
   std::vector<SavedFile> files;
   stage(true, [&] {
     context_.outbox->flush();
-    for (const Average& average : pipeline.engine.averages()) {
-      files.push_back(save_planes(plane_file(staging, files.size(), ranks.rank()), average,
-                                  pipeline.engine.plan().fields.grid, ranks.is_root()));
+    for (const Average& average : averages) {
+      files.push_back(save_planes(plane_file(staging, files.size(), ranks.rank()), average, ranks.is_root()));
     }
   });
   if (failure.empty()) files = ranks.gather(std::move(files));
   stage(ranks.is_root(), [&] {
-    std::vector<SavedAverage>& averages = checkpoint.manifest.averages;
-    for (std::size_t file = 0; file < files.size(); ++file)
-      averages[file % averages.size()].files.push_back(std::move(files[file]));
+    for (std::size_t file = 0; file < files.size(); ++file) {
+      checkpoint.manifest.averages[file % averages.size()].files.push_back(std::move(files[file]));
+    }
     commit(checkpoint);
   });
   if (!failure.empty()) {

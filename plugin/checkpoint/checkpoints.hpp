@@ -7,7 +7,6 @@
 #include "output/rewind.hpp"
 #include "plugin/base/context.hpp"
 #include "plugin/checkpoint/manifest.hpp"
-#include "plugin/pipeline.hpp"
 
 namespace fieldfold::plugin {
 
@@ -32,15 +31,15 @@ class Checkpoints {
   /// Once they have left, makes it the past of all later ones.
   void branch_from(std::optional<Checkpoint> resumed);
 
-  /// Writes the drained run's checkpoint, which also gets what only the one before has, and removes those that are no
+  /// Writes a checkpoint of the averages, which also gets what only the one before has, and removes those that are no
   /// longer kept. If there is one of this step, it only learns who has asked for it. Returns why it failed, or nothing.
-  std::string write(Pipeline& pipeline, const TimeState& time_state, bool is_automatic,
+  std::string write(Manifest manifest, std::span<const Average> averages, bool is_automatic,
                     std::span<const output::Path> kept_for);
 
  private:
   [[nodiscard]] output::Path home() const { return context_.outbox->directory() / output::checkpoint_folder; }
   [[nodiscard]] output::Path new_staging_path() const;
-  std::string write_new(Pipeline& pipeline, Manifest manifest);
+  std::string write_new(Manifest manifest, std::span<const Average> averages);
   void commit(Checkpoint& checkpoint);
   void amend(const Heading& heading);
   void prune();

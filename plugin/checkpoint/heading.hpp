@@ -1,10 +1,11 @@
 // What is known of the checkpoints in a directory without reading their state.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "output/ledger.hpp"
+#include "output/last_run.hpp"
 #include "plugin/time/clock.hpp"
 
 namespace fieldfold::plugin {
@@ -42,8 +43,7 @@ struct Catalogue {
   std::vector<Listing> replaced;   ///< By runs that started afresh.
   std::vector<std::string> damaged;
   std::string damage;  ///< What is wrong with those.
-  bool has_summary = false;
-  output::LastRun last_run;  ///< As the summary has it.
+  std::optional<output::RunExtent> last_run;
 
   void members(auto&& visit) {
     visit("kept", kept);
@@ -51,7 +51,6 @@ struct Catalogue {
     visit("replaced", replaced);
     visit("damaged", damaged);
     visit("damage", damage);
-    visit("has_summary", has_summary);
     visit("last_run", last_run);
   }
 };

@@ -89,7 +89,8 @@ void read(const YAML::Node& node, std::string_view key, T& value, bool is_older)
 
 /// The file must be as long as its boxes say, so that nothing is read beyond it.
 void check_file(const SavedAverage& average, const SavedFile& file) {
-  const auto filled = std::ranges::count_if(average.all_books, [](const Bookkeeping& books) { return !books.empty(); });
+  const auto filled =
+      std::ranges::count_if(average.kept.books, [](const Bookkeeping& books) { return !books.empty(); });
   double values = file.has_ids ? static_cast<double>(file.list_count) : 0;
   expect(file.list_first >= 0 && file.list_count >= 0, "list_count");
   for (const SavedState& state : average.states) {
@@ -167,11 +168,6 @@ const SavedLayout& SavedFile::layout(const std::string& name) const {
   const auto found = std::ranges::find(layouts, name, &SavedLayout::name);
   expect(found != layouts.end(), "layouts");
   return *found;
-}
-
-const SavedAverage* Manifest::find(const std::string& average) const {
-  const auto found = std::ranges::find(averages, average, &SavedAverage::name);
-  return found == averages.end() ? nullptr : &*found;
 }
 
 std::string to_text(Manifest manifest) {

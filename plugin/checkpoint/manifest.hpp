@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "plugin/base/named.hpp"
 #include "plugin/checkpoint/heading.hpp"
 #include "plugin/diagnostics/recorder.hpp"
 #include "plugin/diagnostics/selector.hpp"
@@ -73,14 +74,12 @@ using Settings = std::map<std::string, std::string>;
 struct SavedAverage {
   std::string name;
   Settings settings;
-  Settings shapes;  ///< Of each field.
+  Settings shapes;  ///< Each field has one.
   bool has_error_bars = false;
-  bool lacks_variance = false;
   Windows windows;
   SteadyDetector steady;
-  Average::Frames frames;
+  Average::Saved kept;
   double written_until = 0;  ///< The state still owes the results after that time.
-  std::vector<Bookkeeping> all_books;
   std::vector<SavedState> states;
   std::vector<SavedFile> files;
 
@@ -89,12 +88,12 @@ struct SavedAverage {
     visit("settings", settings);
     visit("shapes", shapes);
     visit("has_error_bars", has_error_bars);
-    visit("lacks_variance", lacks_variance);
+    visit("lacks_variance", kept.lacks_variance);
     visit("schedule", windows);
     visit("steady", steady);
-    visit("frames", frames);
+    visit("frames", kept.frames);
     visit("written_until", written_until);
-    visit("tallies", all_books);
+    visit("tallies", kept.books);
     visit("terms", states);
     visit("files", files);
   }
@@ -109,8 +108,6 @@ struct Manifest : Heading {
   std::vector<std::array<double, 2>> gaps;
   Fingerprints fingerprints;
   Geometry geometry;
-
-  [[nodiscard]] const SavedAverage* find(const std::string& average) const;
 
   void members(auto&& visit) {
     Heading::members(visit);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/math/cell.hpp"
+#include "kernels/math/weights.hpp"
 
 namespace fieldfold::plugin {
 
@@ -20,11 +20,11 @@ void migrate_manifest(Manifest& manifest, std::span<const Interval> unsampled) {
       return found != average.settings.end() && found->second.find(words) != std::string::npos;
     };
     // `converged` may have brought the second moment at a restart. A statistic that needs it had it from the start.
-    average.lacks_variance = average.has_error_bars;
+    average.kept.lacks_variance = average.has_error_bars;
     for (const char* word : {"variance", "std", "rms", "skewness", "kurtosis"}) {
-      if (says("statistics", word)) average.lacks_variance = false;
+      if (says("statistics", word)) average.kept.lacks_variance = false;
     }
-    for (Bookkeeping& books : average.all_books)
+    for (Bookkeeping& books : average.kept.books)
       books.phase_time = says("phase", "bins") && !books.empty() ? std::nan("") : 0;
 
     if (!average.windows.has_started || unsampled.empty()) continue;
@@ -43,12 +43,8 @@ void migrate_phase_time(Bookkeeping& books, const input::Average& average, int b
   books.phase_time = (bin + 0.5) * period / average.phase->bins + step / 2;
 }
 
-void migrate_harmonic(RuleState& state, double nominal_weight) {
-  std::vector<double> halves = state.get(state.weights_plane());
-  for (double& weight : halves) weight = kernels::decode_weight(weight, nominal_weight) / 2;
-  const int cosines = kernels::mean_count(kernels::Sums::harmonic) + 2;
-  state.set(cosines, halves);
-  state.set(cosines + 1, halves);
+void migrate_harmonic(std::span<double> weights, double nominal_weight) {
+  for (double& entry : weights) entry = kernels::decode_weight(entry, nominal_weight) / 2;
 }
 
 }  // namespace fieldfold::plugin

@@ -16,7 +16,7 @@ void migrate_manifest(Manifest& manifest, std::span<const Interval> unsampled);
 /// Estimates a phase time that is NaN, from the middle of its bin and the length of the steps.
 void migrate_phase_time(Bookkeeping& books, const input::Average& average, int bin, const Clock& clock);
 
-/// Gives a harmonic the sums that its cosine and sine have with each other over whole periods.
-void migrate_harmonic(RuleState& state, double nominal_weight);
+/// Turns a plane of weights into the sum of squares that a harmonic's cosine, or its sine, has over whole periods.
+void migrate_harmonic(std::span<double> weights, double nominal_weight);
 
 }  // namespace fieldfold::plugin

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "kernels/math/rules.hpp"
 #include "plugin/base/checksum.hpp"
 #include "plugin/checkpoint/migration.hpp"
 
@@ -46,24 +47,32 @@ std::optional<SavedPlane> find_plane(const SavedAverage& saved, const StateShape
 /// For each saved file, where each cell of its flat list is in this rank's, or -1. Empty for a file with none of them.
 using Matching = std::vector<std::vector<std::int64_t>>;
 
-class Restorer {
+class PlaneReader {
  public:
-  Restorer(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved, const Grid& grid,
-           const Ranks& ranks)
-      : checkpoint_(checkpoint), index_(index), saved_(saved), grid_(grid) {
-    if (grid.is_list) match_lists(ranks);
+  PlaneReader(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved, const Average& average,
+              const Ranks& ranks)
+      : checkpoint_(checkpoint),
+        index_(index),
+        saved_(saved),
+        shapes_(average.shapes()),
+        list_(average.mesh().numbering()) {
+    if (list_) match_lists(*list_, ranks);
   }
 
-  /// `filled` counts the accumulators with samples before this one.
-  void restore(RuleState& state, std::int64_t filled) const {
-    const std::vector<std::string> names = state.shape().plane_names();
-    for (int plane = 0; plane < std::ssize(names); ++plane) {
-      std::vector<double> values = state.blank(plane);
-      const std::optional<SavedPlane> found = find_plane(saved_, state.shape(), names[plane]);
-      for (std::size_t file = 0; found && file < saved_.files.size(); ++file) {
-        copy(file, locate(saved_.files[file], filled, *found), state.shape(), values);
+  void operator()(const PlaneId& id, std::span<double> values) const {
+    const StateShape& shape = shapes_[id.state];
+    const std::vector<kernels::PlaneInfo> planes = shape.planes();
+    const std::string name = planes[id.plane].name();
+    if (const std::optional<SavedPlane> found = find_plane(saved_, shape, name)) {
+      const auto earlier = std::span(saved_.kept.books).first(id.accumulator);
+      const auto filled = id.accumulator - std::ranges::count_if(earlier, &Bookkeeping::empty);
+      for (std::size_t file = 0; file < saved_.files.size(); ++file) {
+        copy(file, locate(saved_.files[file], filled, *found), shape, values);
       }
-      state.set(plane, values);
+    } else if (shape.rule == kernels::rule_of<kernels::Harmonic> && (name == "sum2" || name == "sum3")) {
+      std::ranges::fill(values, planes[shape.weights_plane()].blank);
+      (*this)({id.accumulator, id.state, shape.weights_plane()}, values);
+      migrate_harmonic(values, saved_.kept.books[id.accumulator].weight);
     }
   }
 
@@ -75,25 +84,24 @@ class Restorer {
   }
 
   /// Where only one of the two runs gave ids, they must be the cells' places in the list.
-  [[nodiscard]] bool is_same_list(std::size_t file) const {
-    const List& list = grid_.list;
+  [[nodiscard]] bool is_same_list(const Numbering& list, std::size_t file) const {
     const std::vector<std::int64_t> ids = ids_of(file);
     if (ids.empty() && list.ids.empty()) return true;
     for (std::int64_t cell = 0; cell < list.count; ++cell) {
-      if ((ids.empty() ? saved_.files[file].list_first + cell : ids[cell]) != list.id(list.first + cell)) return false;
+      const std::int64_t saved = ids.empty() ? saved_.files[file].list_first + cell : ids[cell];
+      if (saved != (list.ids.empty() ? list.first + cell : list.ids[cell])) return false;
     }
     return true;
   }
 
-  void match_lists(const Ranks& ranks) {
-    const List& list = grid_.list;
+  void match_lists(const Numbering& list, const Ranks& ranks) {
     matching_.resize(saved_.files.size());
     const auto rank = static_cast<std::size_t>(ranks.rank());
     const bool has_ids =
         std::ssize(list.ids) == list.count &&
         std::ranges::all_of(saved_.files, [](const SavedFile& file) { return file.has_ids || file.list_count == 0; });
     if (std::ssize(saved_.files) == ranks.count() && saved_.files[rank].list_count == list.count &&
-        is_same_list(rank)) {
+        is_same_list(list, rank)) {
       matching_[rank].resize(list.count);
       std::iota(matching_[rank].begin(), matching_[rank].end(), 0);
       return;
@@ -120,7 +128,7 @@ class Restorer {
     }
   }
 
-  /// Where the plane begins in the file, in values.
+  /// How many values come before the plane in the file. `filled` counts the earlier accumulators that have samples.
   [[nodiscard]] std::int64_t locate(const SavedFile& file, std::int64_t filled, const SavedPlane& plane) const {
     std::int64_t within = 0;
     std::int64_t accumulator = 0;
@@ -132,14 +140,14 @@ class Restorer {
     return (file.has_ids ? file.list_count : 0) + filled * accumulator + within;
   }
 
-  void copy(std::size_t file, std::int64_t first, const StateShape& shape, std::vector<double>& values) const {
+  void copy(std::size_t file, std::int64_t first, const StateShape& shape, std::span<double> values) const {
     const SavedLayout& saved = saved_.files[file].layout(shape.layout_name);
     const Layout& layout = *shape.layout;
-    const bool is_list = grid_.is_list && !shape.is_pooled;
-    if (is_list && matching_[file].empty()) return;
+    const bool is_matched = list_ && !shape.is_pooled;
+    if (is_matched && matching_[file].empty()) return;
     for (const Box& box : saved.boxes) {
       const auto touches = [&](const Layout::Patch& patch) { return !intersect(patch.box, box).empty(); };
-      if (is_list) {
+      if (is_matched) {
         copy_list(file, box, read_values<double>(path(file), first, box.size()), layout, values);
       } else if (std::ranges::any_of(layout.patches, touches)) {
         const std::vector<double> held = read_values<double>(path(file), first, box.size());
@@ -152,11 +160,11 @@ class Restorer {
   }
 
   void copy_list(std::size_t file, const Box& box, const std::vector<double>& held, const Layout& layout,
-                 std::vector<double>& values) const {
+                 std::span<double> values) const {
     for (std::int64_t i = 0; i < box.extent(0); ++i) {
       const std::int64_t saved_place = box.lo[0] + i - saved_.files[file].list_first;
       if (saved_place < 0 || saved_place >= std::ssize(matching_[file]) || matching_[file][saved_place] < 0) continue;
-      const std::int64_t at = grid_.list.first + matching_[file][saved_place];
+      const std::int64_t at = list_->first + matching_[file][saved_place];
       const auto patch = std::ranges::find_if(
           layout.patches, [&](const auto& each) { return each.box.lo[0] <= at && at < each.box.hi[0]; });
       if (patch != layout.patches.end()) values[patch->offset + at - patch->box.lo[0]] = held[i];
@@ -166,7 +174,8 @@ class Restorer {
   const output::Path& checkpoint_;
   std::size_t index_;
   const SavedAverage& saved_;
-  const Grid& grid_;
+  std::span<const StateShape> shapes_;
+  std::optional<Numbering> list_;
   Matching matching_;
 };
 
@@ -176,8 +185,9 @@ output::Path plane_file(const output::Path& checkpoint, std::size_t average, std
   return checkpoint / fmt::format("average{}-rank{}.bin", average, rank);
 }
 
-SavedFile save_planes(const output::Path& path, const Average& average, const Grid& grid, bool is_root) {
-  SavedFile saved{.list_first = grid.list.first, .list_count = grid.list.count, .has_ids = !grid.list.ids.empty()};
+SavedFile save_planes(const output::Path& path, const Average& average, bool is_root) {
+  const Numbering list = average.mesh().numbering().value_or(Numbering{});
+  SavedFile saved{.list_first = list.first, .list_count = list.count, .has_ids = !list.ids.empty()};
   const auto is_mine = [&](const StateShape& shape) { return is_root || !shape.is_pooled; };
   for (const StateShape& shape : average.shapes()) {
     if (std::ranges::count(saved.layouts, shape.layout_name, &SavedLayout::name) > 0) continue;
@@ -195,12 +205,9 @@ SavedFile save_planes(const output::Path& path, const Average& average, const Gr
     checksum.add(bytes);
     saved.bytes += bytes.size();
   };
-  write(grid.list.ids);
-  for (const Accumulator& accumulator : average.accumulators) {
-    for (const RuleState& state : accumulator.states) {
-      if (accumulator.books.empty() || !is_mine(state.shape())) continue;
-      for (int plane = 0; plane < std::ssize(state.shape().plane_names()); ++plane) write(state.get(plane));
-    }
+  write(list.ids);
+  for (const PlaneId& plane : average.filled_planes()) {
+    if (is_mine(average.shapes()[plane.state])) write(average.read(plane));
   }
   file.commit(true);
   saved.checksum = checksum.value();
@@ -227,20 +234,9 @@ bool has_plane(const SavedAverage& saved, const StateShape& shape, const std::st
   return find_plane(saved, shape, plane).has_value();
 }
 
-void restore_planes(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved, Average& average,
-                    const Grid& grid, const Ranks& ranks) {
-  const Restorer restorer(checkpoint, index, saved, grid, ranks);
-  std::int64_t filled = 0;
-  for (Accumulator& accumulator : average.accumulators) {
-    if (accumulator.books.empty()) continue;
-    for (RuleState& state : accumulator.states) {
-      restorer.restore(state, filled);
-      if (state.shape().rule.sums == kernels::Sums::harmonic && !has_plane(saved, state.shape(), "sum2")) {
-        migrate_harmonic(state, accumulator.books.weight);
-      }
-    }
-    ++filled;
-  }
+PlaneSource saved_planes(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved,
+                         const Average& average, const Ranks& ranks) {
+  return PlaneReader(checkpoint, index, saved, average, ranks);
 }
 
 }  // namespace fieldfold::plugin

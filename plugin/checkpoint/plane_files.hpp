@@ -11,7 +11,7 @@ namespace fieldfold::plugin {
 
 output::Path plane_file(const output::Path& checkpoint, std::size_t average, std::size_t rank);
 
-SavedFile save_planes(const output::Path& path, const Average& average, const Grid& grid, bool is_root);
+SavedFile save_planes(const output::Path& path, const Average& average, bool is_root);
 
 /// Throws Damaged.
 void verify_planes(const output::Path& path, const SavedFile& file);
@@ -19,8 +19,9 @@ void verify_planes(const output::Path& path, const SavedFile& file);
 /// Whether the checkpoint holds that plane of the state, under its own name or another.
 bool has_plane(const SavedAverage& saved, const StateShape& shape, const std::string& plane);
 
-/// Fills the average's planes, whatever boxes and ranks wrote them. It has its tallies already.
-void restore_planes(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved, Average& average,
-                    const Grid& grid, const Ranks& ranks);
+/// Gives `average` the planes of the checkpoint's average at that position, whatever boxes and ranks wrote them. The
+/// source refers to all its arguments.
+PlaneSource saved_planes(const output::Path& checkpoint, std::size_t index, const SavedAverage& saved,
+                         const Average& average, const Ranks& ranks);
 
 }  // namespace fieldfold::plugin

@@ -80,9 +80,9 @@ void refuse_live_state(const Catalogue& catalogue, bool continues) {
   }
 }
 
-/// Whether the summary shows that the last run came to where this one begins, within half of that clock's last step.
+/// Whether the last run is known to have come to where this one begins, within half of that clock's last step.
 bool was_reached(const Catalogue& catalogue, const Clock& clock, const FirstStep& first_step) {
-  return began(first_step) <= catalogue.last_run.time + clock.last.length / 2;
+  return began(first_step) <= catalogue.last_run.value_or(output::RunExtent{}).time + clock.last.length / 2;
 }
 
 /// A job that was started from the beginning by mistake, and stopped, has moved the real run's checkpoints aside.
@@ -154,14 +154,14 @@ Start decide_start(const Catalogue& catalogue, const FirstStep& first_step, Resu
   const Start gap{Kind::gap, kept.size() - 1};
   if (steps != FIELDFOLD_LIVE) return gap;
   refuse_replaced_run(catalogue, first_step);
-  const output::LastRun& last = catalogue.last_run;
-  if (catalogue.has_summary && (!last.has_closed || was_reached(catalogue, kept.back().clock, first_step))) return gap;
-  refuse_start(catalogue,
-               fmt::format("this run begins at time {}, after a gap, and the saved one {}. It may be another "
-                           "simulation",
-                           began(first_step),
-                           catalogue.has_summary ? fmt::format("closed at {}", last.time)
-                                                 : "has no summary.yaml to say that it was killed"));
+  const std::optional<output::RunExtent>& last = catalogue.last_run;
+  if (last && (!last->has_closed || was_reached(catalogue, kept.back().clock, first_step))) return gap;
+  refuse_start(
+      catalogue,
+      fmt::format("this run begins at time {}, after a gap, and the saved one {}. It may be another "
+                  "simulation",
+                  began(first_step),
+                  last ? fmt::format("closed at {}", last->time) : "has no last-run.yaml to say that it was killed"));
 }
 
 std::optional<std::size_t> newest_before(const Catalogue& catalogue, const FirstStep& first_step) {

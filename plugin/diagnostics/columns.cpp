@@ -9,27 +9,21 @@ namespace {
 
 using Kind = Diagnostic::Kind;
 
-bool is_listed(const Field& field, const Grid& grid) { return field.is_particle || grid.is_list; }
-
-Index unravel(std::int64_t index, const Box& whole) {
-  return {index / whole.hi[2] / whole.hi[1], index / whole.hi[2] % whole.hi[1], index % whole.hi[2]};
-}
-
 void add_columns(std::vector<Column>& columns, const Plan& plan, int ring, const Diagnostic& diagnostic) {
   const Field& field = plan.field_of(ring);
-  const Grid& grid = plan.fields.grid;
+  const std::string letters = field.mesh->letters();
   const Kind kind = diagnostic.kind;
   const bool is_place = kind == Kind::argmin || kind == Kind::argmax;
   const bool keeps_type = kind == Kind::min || kind == Kind::max || kind == Kind::sum;
   const bool is_integer = kind == Kind::count || is_place || (keeps_type && kernels::is_integer(field.type));
   const auto names = column_names(fmt::format("{}_{}", field.name, diagnostic.name), component_names(field.components));
   for (int component = 0; component < field.components; ++component) {
-    if (!is_place || is_listed(field, grid)) {
+    if (!is_place || letters.empty()) {
       columns.push_back({names[component], kind, ring, component, -1, is_integer});
       continue;
     }
-    for (int axis = 0; axis < grid.dimensions; ++axis) {
-      columns.push_back({names[component] + '_' + grid.axes[axis].name(), kind, ring, component, axis});
+    for (int axis = 0; axis < std::ssize(letters); ++axis) {
+      columns.push_back({names[component] + '_' + letters[axis], kind, ring, component, axis});
     }
   }
 }
@@ -41,7 +35,7 @@ std::vector<Column> plan_columns(const input::Config& config, const Plan& plan) 
   std::set<std::string> names;
   for (const input::Diagnostics& diagnostics : config.diagnostics) {
     const auto ring = std::ranges::find_if(plan.rings, [&](const RingPlan& each) {
-      return each.field == plan.fields.find(diagnostics.field) && each.has_diagnostics();
+      return each.field == plan.find_field(diagnostics.field) && each.has_diagnostics();
     });
     const std::size_t first = columns.size();
     for (const std::string& name : diagnostics.names) {
@@ -56,10 +50,6 @@ std::vector<Column> plan_columns(const input::Config& config, const Plan& plan) 
   return columns;
 }
 
-__int128_t exact_sum(const kernels::Totals& totals) {
-  return __int128_t{totals.sum_high} * (__int128_t{1} << 64) + static_cast<std::uint64_t>(totals.sum.integer);
-}
-
 output::Number column_value(const Column& column, const kernels::Totals& totals, const Plan& plan) {
   const Field& field = plan.field_of(column.ring);
   const auto typed = [&](kernels::Number number) -> output::Number {
@@ -70,9 +60,7 @@ output::Number column_value(const Column& column, const kernels::Totals& totals,
   const auto place = [&](std::int64_t index) -> output::Number {
     if (totals.count == 0) return std::nan("");
     if (column.axis < 0) return index;
-    const Grid& grid = plan.fields.grid;
-    return grid.axes[column.axis].position(unravel(index, grid.box(field.on_nodes))[column.axis],
-                                           field.on_nodes[column.axis]);
+    return field.mesh->coordinate(field.whole().unravel(index), field.on_nodes, column.axis);
   };
   switch (column.kind) {
     case Kind::min:
@@ -99,14 +87,11 @@ output::Number column_value(const Column& column, const kernels::Totals& totals,
   return totals.integral;
 }
 
-std::string describe_fault(const kernels::Totals& totals, const Field& field, int component, const Grid& grid,
-                           std::int64_t step) {
+std::string describe_fault(const kernels::Totals& totals, const Field& field, int component, std::int64_t step) {
   const char* what = totals.fault == kernels::Fault::nan        ? "NaN"
                      : totals.fault == kernels::Fault::infinite ? "infinite"
                                                                 : "a negative weight";
-  const std::string index = is_listed(field, grid)
-                                ? fmt::format("({})", totals.fault_at)
-                                : in_words(unravel(totals.fault_at, grid.box(field.on_nodes)), grid.dimensions);
+  const std::string index = in_words(field.whole().unravel(totals.fault_at), field.mesh->dimensions());
   return fmt::format("{} is {} at step {}, index {}{}", field.name, what, step, index,
                      field.components > 1 ? fmt::format(", component {}", component) : "");
 }

@@ -16,20 +16,16 @@ struct Column {
   Diagnostic::Kind kind = Diagnostic::Kind::mean;
   int ring = 0;
   int component = 0;
-  int axis = -1;  ///< Of a coordinate of argmin or argmax; a list has an index instead.
+  int axis = -1;  ///< The column holds this coordinate of argmin or argmax. A list has an id instead.
   bool is_integer = false;
 };
 
 std::vector<Column> plan_columns(const input::Config& config, const Plan& plan);
 
-/// Of integers.
-__int128_t exact_sum(const kernels::Totals& totals);
-
-/// NaN where no value was valid. An integer sum beyond 64 bits comes rounded.
+/// Gives NaN where no value was valid. An integer sum beyond 64 bits comes rounded.
 output::Number column_value(const Column& column, const kernels::Totals& totals, const Plan& plan);
 
 /// "phi is NaN at step 3, index (1, 0)".
-std::string describe_fault(const kernels::Totals& totals, const Field& field, int component, const Grid& grid,
-                           std::int64_t step);
+std::string describe_fault(const kernels::Totals& totals, const Field& field, int component, std::int64_t step);
 
 }  // namespace fieldfold::plugin

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "input/input.hpp"
+#include "plugin/base/named.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -16,10 +17,10 @@ double as_real(const output::Number& number) {
   return std::visit([](auto value) { return static_cast<double>(value); }, number);
 }
 
-void add_exactly(History& history, __int128_t value) {
-  const __int128_t total = history.exact() + value;
-  history.exact_high = static_cast<std::int64_t>(total >> 64);
-  history.exact_low = static_cast<std::uint64_t>(total);
+void add_exactly(History& history, kernels::Int128 value) {
+  const kernels::Int128 total = history.exact() + value;
+  history.exact_high = kernels::high_half(total);
+  history.exact_low = kernels::low_half(total);
 }
 
 void add_compensated(History& history, double value) {
@@ -32,33 +33,27 @@ void add_compensated(History& history, double value) {
 /// Checkpoints find fingerprints by it, so it never changes.
 std::string channel_name(const Plan& plan, int ring, int component) {
   const Field& field = plan.field_of(ring);
-  const Grid& grid = plan.fields.grid;
+  const int dimensions = field.mesh->dimensions();
   const Box& region = plan.rings[ring].layout.region;
   std::string name = field.components > 1 ? fmt::format("{}[{}]", field.name, component) : field.name;
-  if (region == grid.box(field.on_nodes)) return name;
-  return fmt::format("{} from {} to {}", name, in_words(region.lo, grid.dimensions),
-                     in_words(region.hi, grid.dimensions));
+  if (region == field.whole()) return name;
+  return fmt::format("{} from {} to {}", name, in_words(region.lo, dimensions), in_words(region.hi, dimensions));
 }
 
 }  // namespace
 
 DiagnosticsRecorder::DiagnosticsRecorder(Context& context, const Plan& plan, std::span<Ring> rings)
-    : detectors(plan.averages.size()),
-      context_(context),
-      plan_(plan),
-      rings_(rings),
-      columns_(plan_columns(context.config, plan)) {
+    : context_(context), plan_(plan), rings_(rings), columns_(plan_columns(context.config, plan)) {
   for (int ring = 0; ring < std::ssize(rings); ++ring) {
     first_channel_.push_back(static_cast<int>(channels_.size()));
     for (int component = 0; component < plan.field_of(ring).components; ++component) {
       channels_.push_back({ring, component});
-      fingerprints_.push_back(
-          {.name = channel_name(plan, ring, component), .has_volumes = plan.rings[ring].has_diagnostics()});
+      fingerprints_.push_back({channel_name(plan, ring, component)});
     }
   }
   std::vector<std::string> names;
   for (const Column& column : columns_) {
-    histories.push_back({column.name});
+    histories_.push_back({column.name});
     names.push_back(column.name);
   }
   for (const input::Average& average : context.config.averages) {
@@ -68,14 +63,14 @@ DiagnosticsRecorder::DiagnosticsRecorder(Context& context, const Plan& plan, std
            average.where, average.name, *average.steady, input::suggest(*average.steady, names));
     }
     watched_.push_back(average.steady ? static_cast<int>(found - names.begin()) : -1);
+    detectors_.emplace_back(std::in_place);
   }
 }
 
-void DiagnosticsRecorder::resume(std::span<const History> saved) {
-  for (History& history : histories) {
-    const auto found = std::ranges::find(saved, history.name, &History::name);
-    history = found != saved.end() ? *found : History{history.name};
-  }
+void DiagnosticsRecorder::restore(const Saved& saved) {
+  for (History& history : histories_) restore_by_name(history, saved.histories);
+  for (Fingerprint& print : fingerprints_) restore_by_name(print, saved.fingerprints);
+  detectors_ = saved.detectors;
 }
 
 void DiagnosticsRecorder::gather() {
@@ -86,7 +81,13 @@ void DiagnosticsRecorder::gather() {
 
 void DiagnosticsRecorder::request_totals() {
   for (Ring& ring : rings_) ring.gather();
-  if (context_.devices.has_device()) arrival_ = context_.devices.backend(true).record();
+  arrival_ = context_.devices.record();
+}
+
+void DiagnosticsRecorder::mark_inputs(const Fingerprints& wanted, std::span<char> inputs) const {
+  for (std::size_t i = 0; i < channels_.size(); ++i) {
+    if (find_named(wanted, fingerprints_[i].name) != nullptr) inputs[plan_.field_of(channels_[i].ring).input] = 1;
+  }
 }
 
 Fingerprints DiagnosticsRecorder::probe() {
@@ -112,6 +113,7 @@ void DiagnosticsRecorder::update(Fingerprints& fingerprints, int step, const Ste
     Fingerprint& print = fingerprints[i];
     print.step = row.interval.count;
     print.mark = row.mark;
+    print.has_volumes = plan_.rings[ring].has_diagnostics();
     print.count = totals.count;
     print.sum = is_integer ? static_cast<double>(exact_sum(totals)) : totals.sum.real;
     print.square = totals.square;
@@ -120,33 +122,33 @@ void DiagnosticsRecorder::update(Fingerprints& fingerprints, int step, const Ste
   }
 }
 
-void DiagnosticsRecorder::collect(std::span<Windows> windows) {
-  if (gathered_.empty()) return;
+std::vector<SteadyStart> DiagnosticsRecorder::collect() {
+  std::vector<SteadyStart> starts;
+  if (gathered_.empty()) return starts;
   measure(static_cast<int>(gathered_.size()));
   for (std::size_t step = 0; step < gathered_.size(); ++step) {
     const auto measures = std::span(measures_).subspan(step * channels_.size(), channels_.size());
     check(gathered_[step], measures);
     tabulate(gathered_[step], measures);
-    decide(gathered_[step], windows);
+    decide(gathered_[step], starts);
     update(fingerprints_, static_cast<int>(step), gathered_[step]);
   }
   gathered_.clear();
   if (unwritten_.size() > most_unwritten_cells) write_rows();
+  return starts;
 }
 
 void DiagnosticsRecorder::measure(int steps) {
-  if (arrival_) arrival_->wait();
-  const Grid& grid = plan_.fields.grid;
+  arrival_->wait();
   measures_.clear();
   for (int step = 0; step < steps; ++step) {
     for (const auto [ring, component] : channels_) {
       kernels::Totals totals = rings_[ring].totals(step, component);
-      if (grid.is_list && !plan_.field_of(ring).is_particle) {
-        if (totals.fault_at != kernels::nowhere) totals.fault_at = grid.list.id(totals.fault_at);
-        if (plan_.rings[ring].reduce == kernels::Reduce::full && totals.count > 0) {
-          totals.argmin = grid.list.id(totals.argmin);
-          totals.argmax = grid.list.id(totals.argmax);
-        }
+      const Mesh& mesh = *plan_.field_of(ring).mesh;
+      if (totals.fault_at != kernels::nowhere) totals.fault_at = mesh.id(totals.fault_at);
+      if (plan_.rings[ring].reduce == kernels::Reduce::positions && totals.count > 0) {
+        totals.argmin = mesh.id(totals.argmin);
+        totals.argmax = mesh.id(totals.argmax);
       }
       // A counted list is as long as its counter says. What goes on to the other ranks is only what it dropped.
       const std::int64_t length = rings_[ring].visit(step).capacity + std::min<std::int64_t>(totals.excess, 0);
@@ -178,8 +180,7 @@ void DiagnosticsRecorder::check(const StepRecord& row, std::span<const Measure> 
                                     totals.excess, row.number));
     }
     if (totals.fault_at != kernels::nowhere) {
-      context_.deferred.add(FIELDFOLD_ERROR_DATA,
-                            describe_fault(totals, field, component, plan_.fields.grid, row.number));
+      context_.deferred.add(FIELDFOLD_ERROR_DATA, describe_fault(totals, field, component, row.number));
       return;
     }
   }
@@ -189,7 +190,7 @@ void DiagnosticsRecorder::tabulate(const StepRecord& row, std::span<const Measur
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
     const kernels::Totals& totals = measures[first_channel_[column.ring] + column.component].totals;
-    History& history = histories[i];
+    History& history = histories_[i];
     history.latest = column_value(column, totals, plan_);
     const double real = as_real(history.latest);
     if (std::isnan(real)) continue;
@@ -206,18 +207,19 @@ void DiagnosticsRecorder::tabulate(const StepRecord& row, std::span<const Measur
   }
   if (!context_.outbox || !context_.ranks.is_root() || columns_.empty()) return;
   unwritten_.insert(unwritten_.end(), {row.number, row.interval.end});
-  for (const History& history : histories) unwritten_.push_back(history.latest);
+  for (const History& history : histories_) unwritten_.push_back(history.latest);
 }
 
-void DiagnosticsRecorder::decide(const StepRecord& row, std::span<Windows> windows) {
+void DiagnosticsRecorder::decide(const StepRecord& row, std::vector<SteadyStart>& starts) {
   for (std::size_t average = 0; average < watched_.size(); ++average) {
-    if (watched_[average] < 0 || windows[average].steady_after >= 0) continue;
-    const double value = as_real(histories[watched_[average]].latest);
-    if (std::isfinite(value)) detectors[average].add(value);
-    if (row.interval.count % exchange_period != 0 || !detectors[average].is_steady()) continue;
-    // The step at which this row arrives at the latest, so that asking for results early changes nothing.
-    windows[average].steady_after = row.interval.count + exchange_period;
-    detectors[average] = {};
+    std::optional<SteadyDetector>& detector = detectors_[average];
+    if (watched_[average] < 0 || !detector) continue;
+    const double value = as_real(histories_[watched_[average]].latest);
+    if (std::isfinite(value)) detector->add(value);
+    if (row.interval.count % exchange_period != 0 || !detector->is_steady()) continue;
+    // This row arrives by that step at the latest, so that asking for results early changes nothing.
+    starts.push_back({average, row.interval.count + exchange_period});
+    detector.reset();
     context_.log.info(fmt::format("{} is steady at step {}; '{}' starts {} steps later",
                                   columns_[watched_[average]].name, row.number, context_.config.averages[average].name,
                                   exchange_period));
@@ -237,7 +239,7 @@ void DiagnosticsRecorder::write_rows() {
 }
 
 output::Summary::Diagnostic DiagnosticsRecorder::summary(std::size_t column) const {
-  const History& history = histories[column];
+  const History& history = histories_[column];
   output::Summary::Diagnostic entry{history.name, history.total + history.total_error, history.mean.value(),
                                     history.mean.standard_error()};
   if (columns_[column].is_integer) entry.total = history.exact();

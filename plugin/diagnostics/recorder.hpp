@@ -21,7 +21,7 @@ namespace fieldfold::plugin {
 /// A step that has been taken.
 struct StepRecord {
   Interval interval;
-  std::int64_t number = 0;  ///< The host's.
+  std::int64_t number = 0;  ///< This is the solver's own number.
   Mark mark;
 };
 
@@ -35,7 +35,7 @@ struct History {
   std::uint64_t exact_low = 0;
   RunningMean mean;
 
-  [[nodiscard]] __int128_t exact() const { return __int128_t{exact_high} * (__int128_t{1} << 64) + exact_low; }
+  [[nodiscard]] kernels::Int128 exact() const { return kernels::join_halves(exact_high, exact_low); }
 
   void members(auto&& visit) {
     visit("name", name);
@@ -50,35 +50,44 @@ struct History {
 
 class DiagnosticsRecorder {
  public:
+  /// All that the recorder carries over a restart or a move of the boxes.
+  struct Saved {
+    std::vector<History> histories;
+    /// Each average has one for as long as it waits for a steady start.
+    std::vector<std::optional<SteadyDetector>> detectors;
+    Fingerprints fingerprints;
+  };
+
   DiagnosticsRecorder(Context& context, const Plan& plan, std::span<Ring> rings);
 
-  /// After the rings have queued that step.
+  /// Notes a step that the rings have queued.
   void record(const StepRecord& row) { recorded_.push_back(row); }
   /// Asks the back ends for the totals of the recorded steps. `collect` must have had those before.
   void gather();
-  /// Waits for the gathered steps and acts on them. Collective.
-  void collect(std::span<Windows> windows);
-  /// The fingerprints of the one step that the rings have queued, which counts for nothing else. Collective.
-  Fingerprints probe();
+  /// Waits for the gathered steps, tabulates them, and returns which averages they let start. Collective.
+  [[nodiscard]] std::vector<SteadyStart> collect();
   /// Hands the rows so far to the writer.
   void write_rows();
 
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  [[nodiscard]] const output::Number& latest(std::size_t column) const { return histories_[column].latest; }
   [[nodiscard]] output::Summary::Diagnostic summary(std::size_t column) const;
-  /// For each component of each ring.
+
+  /// Each component of each ring has a fingerprint.
   [[nodiscard]] const Fingerprints& fingerprints() const { return fingerprints_; }
-  [[nodiscard]] int field_of(std::size_t fingerprint) const { return plan_.rings[channels_[fingerprint].ring].field; }
+  /// Marks the inputs from which those of the fingerprints that are the recorder's come.
+  void mark_inputs(const Fingerprints& wanted, std::span<char> inputs) const;
+  /// Takes the fingerprints of the one step that the rings have queued, which counts for nothing else. Collective.
+  Fingerprints probe();
 
-  /// Continues the columns of the same names. The others start fresh.
-  void resume(std::span<const History> saved);
-
-  std::vector<History> histories;         ///< For each column.
-  std::vector<SteadyDetector> detectors;  ///< For each average.
+  [[nodiscard]] Saved save() const { return {histories_, detectors_, fingerprints_}; }
+  /// Continues the columns and fingerprints of the same names. The others start fresh.
+  void restore(const Saved& saved);
 
  private:
   struct Measure {
     kernels::Totals totals;
-    std::int64_t length;  ///< Of a particle field, by which the next rank's indices are shifted.
+    std::int64_t length;  ///< The next rank's indices of a particle field are shifted by this length.
   };
   struct Channel {
     int ring;
@@ -88,21 +97,23 @@ class DiagnosticsRecorder {
   void request_totals();
   /// Waits for the totals of that many steps, and adds up those of all ranks.
   void measure(int steps);
-  /// Of the channels that the step has read.
+  /// Updates the fingerprints of the channels that the step has read.
   void update(Fingerprints& fingerprints, int step, const StepRecord& row) const;
   void merge(std::vector<Measure>& into, std::vector<Measure>& later) const;
   void check(const StepRecord& row, std::span<const Measure> measures);
   void tabulate(const StepRecord& row, std::span<const Measure> measures);
-  void decide(const StepRecord& row, std::span<Windows> windows);
+  void decide(const StepRecord& row, std::vector<SteadyStart>& starts);
 
   Context& context_;
   const Plan& plan_;
   std::span<Ring> rings_;
   std::vector<Channel> channels_;
-  std::vector<int> first_channel_;  ///< Of each ring.
+  std::vector<int> first_channel_;  ///< Each ring's channels begin here.
   Fingerprints fingerprints_;
   std::vector<Column> columns_;
-  std::vector<int> watched_;  ///< For each average, the column whose steadiness starts it, or -1.
+  std::vector<History> histories_;  ///< Each column has one.
+  std::vector<int> watched_;        ///< The steadiness of these columns starts the averages, or they are -1.
+  std::vector<std::optional<SteadyDetector>> detectors_;
 
   std::vector<StepRecord> recorded_;
   std::vector<StepRecord> gathered_;

@@ -117,7 +117,7 @@ SelectionFiles::SelectionFiles(Outbox& outbox, const input::Selection& config, c
 void SelectionFiles::write(std::int64_t step, double time, std::vector<kernels::Number> records) {
   if (records.empty()) return;
   const std::size_t bytes = records.size() * sizeof(kernels::Number);
-  const std::int64_t number = next_number++;
+  const std::int64_t number = outbox_->end_of(target_->name()).next_number++;
   // The rows come last, since all else can be written twice.
   auto write = [target = target_, number, step, time, records = std::move(records)] {
     target->write_points(number, time, records);

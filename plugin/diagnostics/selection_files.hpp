@@ -24,8 +24,6 @@ class SelectionFiles {
 
   void write(std::int64_t step, double time, std::vector<kernels::Number> records);
 
-  std::int64_t next_number = 0;
-
  private:
   class Target;
   Outbox* outbox_;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "input/text.hpp"
+#include "plugin/base/named.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -38,28 +39,23 @@ std::array<Number, 2> closed_bounds(const input::Selection::Range& range, Type t
 
 }  // namespace
 
-Selector::Selector(Context& context, const input::Selection& config, const Fields& fields)
-    : counts{config.name},
-      context_(context),
-      config_(config),
-      fields_(fields),
-      fingerprint_{"the particles of " + config.name} {
+Selector::Selector(Context& context, const input::Selection& config, const Plan& plan)
+    : context_(context), config_(config), counts_{config.name}, fingerprint_{"the particles of " + config.name} {
   const auto reject = [&](const std::string& name, std::string_view why) {
     fail(FIELDFOLD_ERROR_CONFIG, "{}: the selection '{}' cannot use {}, which {}", config.where, config.name, name,
          why);
   };
   const auto use = [&](const std::string& name) -> const Field& {
-    read_.push_back(fields.find(name));
-    const Field& field = fields.list[read_.back()];
+    const Field& field = *read_.emplace_back(&plan.fields[plan.find_field(name)]);
     if (!field.is_particle) reject(name, "is no particle field");
-    if (field.on_device != fields.list[read_[0]].on_device) reject(name, "is in another memory space than the rest");
+    if (field.space != read_[0]->space) reject(name, "is in another memory space than the rest");
     return field;
   };
   for (const input::Selection::Range& range : config.ranges) {
     const Field& field = use(range.field);
     if (field.components > 1) reject(field.name, "is no scalar, in a range");
     const auto [low, high] = closed_bounds(range, field.type);
-    job_.ranges.push_back({{.type = field.type}, low, high, field.missing});
+    job_.ranges.push_back({{.type = field.type}, low, high, plan.input_of(field).missing});
     fingerprint_.name +=
         fmt::format(", {} < {} < {}", input::spell_exactly(range.low), range.field, input::spell_exactly(range.high));
   }
@@ -69,10 +65,10 @@ Selector::Selector(Context& context, const input::Selection& config, const Field
     members_.push_back({name, static_cast<int>(record_length()), field.components, kernels::is_integer(field.type)});
     job_.keep.insert(job_.keep.end(), field.components, {.type = field.type});
   }
-  backend_ = &context.devices.backend(fields.list[read_[0]].on_device);
+  backend_ = &context.devices.backend(read_[0]->space);
   matches_ =
       backend_->allocate(sizeof(kernels::Matches) * most_pending, kernels::Placement::visible, "a selection's counts");
-  if (context.outbox && context.ranks.is_root()) files.emplace(*context.outbox, config, members_);
+  if (context.outbox && context.ranks.is_root()) files_.emplace(*context.outbox, config, members_);
 }
 
 kernels::Matches* Selector::matches_of(const StepRecord& row) const {
@@ -98,15 +94,15 @@ void Selector::find_room(std::size_t bytes) {
 }
 
 void Selector::load(const Views& views) {
-  const View& first = views[read_[0]][0];
+  const View& first = views[read_[0]->input][0];
   auto kept = job_.keep.begin();
   for (std::size_t i = 0; i < read_.size(); ++i) {
-    const View& view = views[read_[i]][0];
-    const Field& field = fields_.list[read_[i]];
+    const Field& field = *read_[i];
+    const View& view = views[field.input][0];
     if (view.box != first.box || view.length != first.length) {
       refuse("{} has {} particles and {} has {}{}, but the selection '{}' reads them together", field.name,
-             view.box.size(), fields_.list[read_[0]].name, first.box.size(),
-             view.box == first.box ? " by another counter" : "", config_.name);
+             view.box.size(), read_[0]->name, first.box.size(), view.box == first.box ? " by another counter" : "",
+             config_.name);
     }
     for (int component = 0; component < field.components; ++component) {
       kernels::Column& column = i < job_.ranges.size() ? job_.ranges[i].column : *kept++;
@@ -129,6 +125,15 @@ void Selector::select(const StepRecord& row) {
   backend_->run(job_);
   pending_.push_back({row, std::exchange(next_, {}), job_.capacity, backend_->record()});
   is_latest_shared_ = false;
+}
+
+void Selector::restore(const std::vector<SelectionCounts>& counts, const Fingerprints& fingerprints) {
+  restore_by_name(counts_, counts);
+  restore_by_name(fingerprint_, fingerprints);
+}
+
+void Selector::mark_inputs(std::span<char> inputs) const {
+  for (const Field* field : read_) inputs[field->input] = 1;
 }
 
 Fingerprint Selector::probe(const Views& views) {
@@ -179,20 +184,20 @@ void Selector::join(SelectedRecords& into, SelectedRecords& later) const {
 
 void Selector::count(const SelectedRecords& step) {
   const std::int64_t kept = std::min(step.matches.matched, config_.limit.value_or(no_limit));
-  if (kept < step.matches.matched && counts.kept == counts.matched) {
+  if (kept < step.matches.matched && counts_.kept == counts_.matched) {
     context_.log.warn(
         fmt::format("the selection '{}' matched {} particles at step {} and kept its limit of {}; the summary counts "
                     "all that are left out",
                     config_.name, step.matches.matched, step.row.number, kept));
   }
-  if (step.matches.dropped > 0 && counts.dropped == 0) {
+  if (step.matches.dropped > 0 && counts_.dropped == 0) {
     context_.log.warn(fmt::format(
         "the collector of '{}' had no room for {} records at step {}; the summary counts all that are dropped",
         config_.name, step.matches.dropped, step.row.number));
   }
-  counts.matched += step.matches.matched;
-  counts.kept += kept;
-  counts.dropped += step.matches.dropped;
+  counts_.matched += step.matches.matched;
+  counts_.kept += kept;
+  counts_.dropped += step.matches.dropped;
 }
 
 void Selector::collect_until(std::int64_t last_step) {
@@ -210,7 +215,7 @@ void Selector::collect_until(std::int64_t last_step) {
   if (!steps.empty()) fingerprint_ = fingerprint_of(steps.back());
   for (SelectedRecords& step : steps) {
     count(step);
-    if (files) files->write(step.row.number, step.row.interval.end, std::move(step.records));
+    if (files_) files_->write(step.row.number, step.row.interval.end, std::move(step.records));
   }
 }
 

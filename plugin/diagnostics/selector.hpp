@@ -8,7 +8,6 @@
 #include "plugin/base/context.hpp"
 #include "plugin/diagnostics/recorder.hpp"
 #include "plugin/diagnostics/selection_files.hpp"
-#include "plugin/space/fields.hpp"
 
 namespace fieldfold::plugin {
 
@@ -28,29 +27,29 @@ struct SelectionCounts {
 
 class Selector {
  public:
-  Selector(Context& context, const input::Selection& config, const Fields& fields);
+  Selector(Context& context, const input::Selection& config, const Plan& plan);
 
-  /// Checks the arrays and makes room. Changes no result.
+  /// Checks the arrays and makes room. It changes no result.
   void load(const Views& views);
   void select(const StepRecord& row);
   /// Counts and writes the steps up to that one. Collective.
   void collect_until(std::int64_t last_step);
 
-  /// The root's are the true ones. A probe counts a step's matches and keeps nothing. It is collective, and all steps
-  /// before it have been taken.
-  [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
-  Fingerprint probe(const Views& views);
-  /// The fields that it reads.
-  [[nodiscard]] const std::vector<int>& fields() const { return read_; }
-
-  /// The latest step's, on every rank. Collective unless `has_latest`.
+  /// Gives every rank the latest step's records. Collective unless `has_latest`.
   const std::vector<kernels::Number>& latest();
   [[nodiscard]] bool has_latest() const { return is_latest_shared_; }
   [[nodiscard]] const std::vector<RecordMember>& members() const { return members_; }
   [[nodiscard]] std::size_t record_length() const { return 1 + job_.keep.size(); }
 
-  SelectionCounts counts;  ///< The root's are the true ones.
-  std::optional<SelectionFiles> files;
+  /// Marks the inputs that it reads.
+  void mark_inputs(std::span<char> inputs) const;
+  /// Counts a step's matches and keeps nothing. All steps before it must have been collected. Collective.
+  Fingerprint probe(const Views& views);
+
+  // These two are all that it carries over a restart or a move of the boxes. Only the root's are complete.
+  [[nodiscard]] const SelectionCounts& counts() const { return counts_; }
+  [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
+  void restore(const std::vector<SelectionCounts>& counts, const Fingerprints& fingerprints);
 
  private:
   struct SizedBuffer {
@@ -59,7 +58,7 @@ class Selector {
   };
   struct Pending {
     StepRecord row;
-    SizedBuffer room;  ///< Empty once nobody will ask for its records.
+    SizedBuffer room;  ///< It is empty once nobody will ask for its records.
     std::int64_t capacity = 0;
     kernels::EventPtr done;
   };
@@ -85,9 +84,10 @@ class Selector {
 
   Context& context_;
   const input::Selection& config_;
-  const Fields& fields_;
+  SelectionCounts counts_;
+  std::optional<SelectionFiles> files_;
   Fingerprint fingerprint_;
-  std::vector<int> read_;  ///< Fields: those of the ranges, then the kept ones.
+  std::vector<const Field*> read_;  ///< The fields of the ranges come first, and then the kept ones.
   kernels::Backend* backend_ = nullptr;
   std::vector<RecordMember> members_;
   kernels::Select job_;

@@ -38,33 +38,33 @@ bool Bookkeeping::resolves(std::size_t harmonic) const {
 Accumulator::Accumulator(const AverageContext& context) : context_(&context) {
   const std::string purpose = fmt::format("the state of '{}'", context.average.config->name);
   for (const StateShape& shape : context.shapes)
-    states.emplace_back(shape, context.devices.backend(shape.on_device), purpose);
+    states_.emplace_back(shape, context.devices.backend(shape.space), purpose);
 }
 
 void Accumulator::add(const Action& share, const Interval& interval, int slot) {
   if (tape_.size() == kernels::max_tape) fold();
-  tape_.push_back({slot, interval.end, {.weight = share.weight, .fade = share.fade, .before = books.weight}});
-  books.weight = tape_.back().sample.after();
-  books.phase_time += (share.phase_time - books.phase_time) * (share.weight / books.weight);
-  for (double& weight : books.aliased) weight *= share.fade;
+  tape_.push_back({slot, {.weight = share.weight, .fade = share.fade, .before = books_.weight, .time = interval.end}});
+  books_.weight = tape_.back().sample.after();
+  books_.phase_time += (share.phase_time - books_.phase_time) * (share.weight / books_.weight);
+  for (double& weight : books_.aliased) weight *= share.fade;
   const std::vector<double>& harmonics = context_->average.config->harmonics;
   for (std::size_t harmonic = 0; harmonic < harmonics.size(); ++harmonic) {
     if (!aliases(harmonics[harmonic], share.spacing)) continue;
-    books.aliased.resize(harmonics.size());
-    books.aliased[harmonic] += share.weight;
+    books_.aliased.resize(harmonics.size());
+    books_.aliased[harmonic] += share.weight;
   }
-  books.extend({.begin = share.begin,
-                .end = share.end,
-                .samples = 1,
-                .first_step = interval.count,
-                .last_step = interval.count});
+  books_.extend({.begin = share.begin,
+                 .end = share.end,
+                 .samples = 1,
+                 .first_step = interval.count,
+                 .last_step = interval.count});
   is_pooled_ = false;
 }
 
 void Accumulator::fold() {
   if (tape_.empty()) return;
   for (std::size_t state = 0; state < context_->average.states.size(); ++state) {
-    if (states[state].view().count > 0) fold_state(context_->average.states[state], states[state]);
+    if (states_[state].view().count > 0) fold_state(context_->average.states[state], states_[state]);
   }
   tape_.clear();
 }
@@ -76,15 +76,15 @@ void Accumulator::fold_state(const StatePlan& plan, const RuleState& state) {
   fold.expect_gaps = plan.has_gaps;
   for (const Entry& entry : tape_) {
     kernels::Sample& sample = fold.tape[fold.count++] = entry.sample;
-    for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
-      sample.inputs[i] = context_->rings[plan.inputs[i].ring].plane(entry.slot, plan.inputs[i].component);
+    for (std::size_t i = 0; i < plan.operands.size(); ++i) {
+      sample.inputs[i] = context_->rings[plan.operands[i].ring].plane(entry.slot, plan.operands[i].component);
     }
     if (plan.weight) sample.weights = context_->rings[*plan.weight].plane(entry.slot, 0);
     if (plan.harmonic) {
-      const double angle = angle_of(context_->average.config->harmonics[*plan.harmonic], entry.time);
+      const double angle = angle_of(context_->average.config->harmonics[*plan.harmonic], sample.time);
       sample.cosine = std::cos(angle);
       sample.sine = std::sin(angle);
-    } else if (plan.inputs.size() == 1 && !plan.weight) {
+    } else if (plan.operands.size() == 1 && !plan.weight) {
       context_->rings[plan.ring()].offer_reduction(entry.slot, fold, sample);
     }
   }
@@ -94,22 +94,22 @@ void Accumulator::fold_state(const StatePlan& plan, const RuleState& state) {
 void Accumulator::clear() {
   tape_.clear();
   is_pooled_ = false;
-  if (std::exchange(books, {}).empty()) return;
-  for (const RuleState& state : states) state.backend().run(kernels::Clear{state.view()});
+  if (std::exchange(books_, {}).empty()) return;
+  for (const RuleState& state : states_) state.backend().run(kernels::Clear{state.view()});
 }
 
 void Accumulator::merge(Accumulator& later) {
-  if (later.books.empty()) return;
+  if (later.books_.empty()) return;
   later.fold();
   for (std::size_t state = 0; state < context_->average.states.size(); ++state) {
-    states[state].backend().run(
-        kernels::Merge{states[state].view(), books.weight, later.states[state].view(), later.books.weight});
+    states_[state].backend().run(
+        kernels::Merge{states_[state].view(), books_.weight, later.states_[state].view(), later.books_.weight});
   }
-  books.weight += later.books.weight;
-  books.phase_time += (later.books.phase_time - books.phase_time) * (later.books.weight / books.weight);
-  books.aliased.resize(std::max(books.aliased.size(), later.books.aliased.size()));
-  std::ranges::transform(later.books.aliased, books.aliased, books.aliased.begin(), std::plus());
-  books.extend(later.books);
+  books_.weight += later.books_.weight;
+  books_.phase_time += (later.books_.phase_time - books_.phase_time) * (later.books_.weight / books_.weight);
+  books_.aliased.resize(std::max(books_.aliased.size(), later.books_.aliased.size()));
+  std::ranges::transform(later.books_.aliased, books_.aliased, books_.aliased.begin(), std::plus());
+  books_.extend(later.books_);
   is_pooled_ = false;
 }
 
@@ -117,33 +117,45 @@ void Accumulator::show() {
   fold();
   if (is_shown()) return;
   const std::size_t count = context_->average.states.size();
-  for (std::size_t state = 0; state < count && !books.empty(); ++state) {
-    collapse(context_->plan, context_->average.states[state], states[state], books.weight, states[count + state],
+  for (std::size_t state = 0; state < count && !books_.empty(); ++state) {
+    collapse(context_->plan, context_->average.states[state], states_[state], books_.weight, states_[count + state],
              context_->ranks);
   }
   is_pooled_ = true;
 }
 
-void Accumulator::finish(const Output::Component& component, double* out) const {
-  const RuleState& state = shown(component.state);
-  kernels::Finish job{.state = state.view(),
-                      .weight = books.weight,
-                      .quantity = component.quantity,
-                      .first = component.first,
-                      .second = component.second,
-                      .is_known = !books.empty(),
-                      .out = out};
-  if (component.quantity == kernels::Quantity::standard_error) {
-    const int field = context_->average.states[component.state].bars[component.first].field;
-    const RuleState::Bar planes = state.bar(component.first);
-    job.spread = planes.spread;
-    job.span = planes.span;
-    job.scale = planes.span != nullptr ? 1 : books.batches.scale(books.weight);
-    job.is_known = books.verdicts.trusts(field);
+void Accumulator::finish(const Output& output, int component, double* out) const {
+  const auto [index, operand, quantity] = output.components[component];
+  const RuleState& state = shown(index);
+  const kernels::State& view = state.view();
+  const bool is_bar = output.row.method == Statistic::Method::error_bar;
+  const bool is_known = !books_.empty() && (!output.harmonic || books_.resolves(*output.harmonic)) &&
+                        (!is_bar || books_.verdicts.trusts(context_->average.states[index].bars_field.value()));
+  if (!is_known) {
+    state.backend().run(kernels::Scatter{
+        .extent = {1, 1, view.count}, .to = reinterpret_cast<std::byte*>(out), .to_stride = {0, 0, sizeof(double)}});
+  } else if (is_bar) {
+    const double scale = state.shape().has_own_weights ? 1 : books_.batches.scale(books_.weight);
+    state.backend().run(kernels::FinishBar{view, books_.weight, state.bar(operand), scale, out});
+  } else {
+    kernels::Finish job{kernels::view_as(quantity.rule, view, operand), books_.weight, quantity.which};
+    if (output.row.method == Statistic::Method::coverage) job.if_empty = 0;
+    job.out = out;
+    state.backend().run(job);
   }
-  if (const auto& harmonic = context_->average.states[component.state].harmonic)
-    job.is_known &= books.resolves(*harmonic);
-  state.backend().run(job);
+}
+
+void Accumulator::restore(const Bookkeeping& books, const std::function<void(int, int, std::span<double>)>& load) {
+  clear();
+  books_ = books;
+  for (int state = 0; state < std::ssize(states_) && !books.empty(); ++state) {
+    const std::vector<kernels::PlaneInfo> planes = states_[state].shape().planes();
+    for (int plane = 0; plane < std::ssize(planes); ++plane) {
+      std::vector<double> values(states_[state].view().count, planes[plane].blank);
+      load(state, plane, values);
+      states_[state].set(plane, values);
+    }
+  }
 }
 
 }  // namespace fieldfold::plugin

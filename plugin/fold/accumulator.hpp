@@ -1,6 +1,7 @@
 // The state of one bin of one window, and the tape of samples that wait to be folded into it.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,17 +13,21 @@
 
 namespace fieldfold::plugin {
 
-/// What the host knows of an accumulator. The same on every rank.
-struct Bookkeeping {
-  double weight = 0;  ///< Of a cell that has seen every sample.
+/// What is known of an accumulator's error bars as a whole.
+struct BarBooks {
+  Batches batches;
+  Verdicts verdicts;
+};
+
+/// What is known of an accumulator without looking at its cells. It is the same on every rank.
+struct Bookkeeping : BarBooks {
+  double weight = 0;  ///< This is the nominal weight: that of a cell that has seen every sample.
   double begin = 0;
   double end = 0;
   std::int64_t samples = 0;
   std::int64_t first_step = 0;
   std::int64_t last_step = 0;
-  Batches batches;
-  Verdicts verdicts;
-  double phase_time = 0;        ///< The weighted mean of the samples' own.
+  double phase_time = 0;        ///< The weighted mean of the samples' times within the period.
   std::vector<double> aliased;  ///< For each harmonic, the weight of samples too far apart for it. Empty without any.
 
   [[nodiscard]] bool empty() const { return samples == 0; }
@@ -59,7 +64,11 @@ class Accumulator {
  public:
   explicit Accumulator(const AverageContext& context);
 
-  /// The sample is that of `interval`, and lies in the rings' `slot`.
+  [[nodiscard]] const Bookkeeping& books() const { return books_; }
+  /// The queue of batches keeps this part of the books.
+  BarBooks& bar_books() { return books_; }
+
+  /// Adds the sample of `interval`, which lies in the rings' `slot`, to the tape.
   void add(const Action& share, const Interval& interval, int slot);
   void fold();
   void clear();
@@ -68,25 +77,29 @@ class Accumulator {
   /// Readies it for `finish`. Collective unless `is_shown`.
   void show();
   [[nodiscard]] bool is_shown() const { return is_pooled_ || !context_->average.is_collapsed; }
-  /// Queues one component of a result, on the back end of `shown(component.state)`.
-  void finish(const Output::Component& component, double* out) const;
+  /// Queues one component of an output, on the back end of `shown(state)`.
+  void finish(const Output& output, int component, double* out) const;
+  /// The state that results are read from: the plan's state of that number, or its pool.
   [[nodiscard]] const RuleState& shown(int state) const {
-    return states[states.size() - context_->average.states.size() + state];
+    return states_[states_.size() - context_->average.states.size() + state];
   }
 
-  Bookkeeping books;
-  std::vector<RuleState> states;  ///< Like the workshop's shapes.
+  /// The states are numbered like the context's shapes.
+  [[nodiscard]] const RuleState& state(int index) const { return states_[index]; }
+  /// Takes the place of all its samples. `load(state, plane, values)` finds the values of each plane blank.
+  void restore(const Bookkeeping& books, const std::function<void(int, int, std::span<double>)>& load);
 
  private:
   struct Entry {
     int slot = 0;
-    double time = 0;
     kernels::Sample sample;
   };
 
   void fold_state(const StatePlan& plan, const RuleState& state);
 
   const AverageContext* context_;
+  Bookkeeping books_;
+  std::vector<RuleState> states_;
   std::vector<Entry> tape_;
   bool is_pooled_ = false;
 };

@@ -6,23 +6,23 @@
 namespace fieldfold::plugin {
 
 Average::Average(const Plan& plan, const AveragePlan& average, std::span<Ring> rings, Devices& devices, Ranks& ranks)
-    : frames{.shown = average.frame_count() - 1},
-      context_(std::make_unique<AverageContext>(AverageContext{plan, average, rings, devices, ranks})),
+    : context_(std::make_unique<AverageContext>(AverageContext{plan, average, rings, devices, ranks})),
       batches_(*context_),
       bins_(bin_count(*average.config)),
-      panes_(pane_count(*average.config)) {
-  for (int i = 0; i < average.frame_count() * bins_; ++i) accumulators.emplace_back(*context_);
+      panes_(pane_count(*average.config)),
+      frames_{.shown = average.frame_count() - 1} {
+  for (int i = 0; i < average.frame_count() * bins_; ++i) accumulators_.emplace_back(*context_);
 }
 
 bool Average::apply(const Action& action, const Interval& interval, int slot) {
   switch (action.kind) {
     case Action::Kind::add:
-      frame(frames.live)[action.bin].add(action, interval, slot);
-      frames.is_unwritten = true;
-      watch_harmonics(frame(frames.live)[action.bin].books);
+      frame(frames_.live)[action.bin].add(action, interval, slot);
+      frames_.is_unwritten = true;
+      watch_harmonics(frame(frames_.live)[action.bin].books());
       return false;
     case Action::Kind::end_batch:
-      batches_.end_batch(frame(frames.live)[action.bin], interval.count);
+      batches_.end_batch(frame(frames_.live)[action.bin], interval.count);
       return false;
     case Action::Kind::end_window:
       end_window(action.end);
@@ -33,17 +33,17 @@ bool Average::apply(const Action& action, const Interval& interval, int slot) {
   return false;
 }
 
-bool Average::claim_unwritten() { return !config().window && std::exchange(frames.is_unwritten, false); }
+bool Average::claim_unwritten() { return !config().window && std::exchange(frames_.is_unwritten, false); }
 
 void Average::cut_short() {
   batches_.judge_all();
   fold();
   double end = std::numeric_limits<double>::lowest();
-  for (const Accumulator& bin : frame(frames.live)) {
-    if (!bin.books.empty()) end = std::max(end, bin.books.end);
+  for (const Accumulator& bin : frame(frames_.live)) {
+    if (!bin.books().empty()) end = std::max(end, bin.books().end);
   }
   // The shown frame must keep the finished window, so the panes are gathered in the oldest.
-  const std::int64_t oldest = panes_ == 1 ? frames.live : (frames.live + 1) % panes_;
+  const std::int64_t oldest = panes_ == 1 ? frames_.live : (frames_.live + 1) % panes_;
   for (int age = 1; age < panes_; ++age) {
     for (int bin = 0; bin < bins_; ++bin) frame(oldest)[bin].merge(frame((oldest + age) % panes_)[bin]);
   }
@@ -51,7 +51,7 @@ void Average::cut_short() {
 }
 
 void Average::return_to_finished() {
-  if (!std::ranges::all_of(frame(frames.shown), &Bookkeeping::empty, &Accumulator::books)) unfinished_.reset();
+  if (!std::ranges::all_of(frame(frames_.shown), &Bookkeeping::empty, &Accumulator::books)) unfinished_.reset();
 }
 
 void Average::watch_harmonics(const Bookkeeping& books) {
@@ -67,7 +67,7 @@ void Average::watch_harmonics(const Bookkeeping& books) {
 
 void Average::watch_bins() {
   for (int bin = 0; bin < bins_ && plan().sample > 1 && !has_warned_of_bins_; ++bin) {
-    if (!shown(bin).books.empty() || !stamp(bin)) continue;
+    if (!shown(bin).books().empty() || !stamp(bin)) continue;
     has_warned_of_bins_ = true;
     warning_ = fmt::format("with a `sample` every {} steps none has fallen in the phase bin {} of '{}', so it is NaN",
                            plan().sample, bin, config().name);
@@ -85,29 +85,54 @@ void Average::end_window(double time) {
   batches_.judge_all();
   fold();
   if (panes_ == 1) {
-    std::swap(frames.live, frames.shown);
+    std::swap(frames_.live, frames_.shown);
   } else {
-    for (Accumulator& bin : frame(frames.shown)) bin.clear();
-    frames.live = (frames.live + 1) % panes_;  // The oldest.
+    for (Accumulator& bin : frame(frames_.shown)) bin.clear();
+    frames_.live = (frames_.live + 1) % panes_;  // The oldest.
     for (int age = 0; age < panes_; ++age) {
-      const std::span pane = frame((frames.live + age) % panes_);
-      for (int bin = 0; bin < bins_; ++bin) frame(frames.shown)[bin].merge(pane[bin]);
+      const std::span pane = frame((frames_.live + age) % panes_);
+      for (int bin = 0; bin < bins_; ++bin) frame(frames_.shown)[bin].merge(pane[bin]);
     }
   }
-  for (Accumulator& bin : frame(frames.live)) bin.clear();
-  frames.window_end = time;
-  frames.is_unwritten = false;
+  for (Accumulator& bin : frame(frames_.live)) bin.clear();
+  frames_.window_end = time;
+  frames_.is_unwritten = false;
   watch_bins();
 }
 
+Average::Saved Average::save() const {
+  Saved saved{frames_, lacks_variance_};
+  for (const Accumulator& each : accumulators_) saved.books.push_back(each.books());
+  return saved;
+}
+
+std::vector<PlaneId> Average::filled_planes() const {
+  std::vector<PlaneId> filled;
+  for (int accumulator = 0; accumulator < std::ssize(accumulators_); ++accumulator) {
+    for (int state = 0; state < std::ssize(shapes()) && !accumulators_[accumulator].books().empty(); ++state) {
+      const auto planes = std::ssize(shapes()[state].planes());
+      for (int plane = 0; plane < planes; ++plane) filled.push_back({accumulator, state, plane});
+    }
+  }
+  return filled;
+}
+
+void Average::restore(const Saved& saved, const PlaneSource& planes) {
+  frames_ = saved.frames;
+  lacks_variance_ = saved.lacks_variance;
+  for (int i = 0; i < std::ssize(accumulators_); ++i) {
+    accumulators_[i].restore(saved.books[i], [&](int state, int plane, std::span<double> values) {
+      planes({i, state, plane}, values);
+    });
+  }
+}
+
 void Average::clear() {
-  frames = {.shown = plan().frame_count() - 1};
-  lacks_variance = false;
-  for (Accumulator& each : accumulators) each.clear();
+  restore({.frames = {.shown = plan().frame_count() - 1}, .books = std::vector<Bookkeeping>(accumulators_.size())}, {});
 }
 
 void Average::fold() {
-  for (Accumulator& bin : frame(frames.live)) bin.fold();
+  for (Accumulator& bin : frame(frames_.live)) bin.fold();
 }
 
 void Average::show() {
@@ -121,20 +146,20 @@ bool Average::is_shown() const { return std::ranges::all_of(std::span(&shown(0),
 std::optional<output::Stamp> Average::stamp(std::optional<int> bin) const {
   std::vector<const Bookkeeping*> all_books;
   for (const Accumulator& each : std::span(&shown(0), bins_)) {
-    if (!each.books.empty()) all_books.push_back(&each.books);
+    if (!each.books().empty()) all_books.push_back(&each.books());
   }
   if (all_books.empty()) return std::nullopt;
   const Bookkeeping& first = **std::ranges::min_element(all_books, {}, &Bookkeeping::begin);
   const Bookkeeping& last = **std::ranges::max_element(all_books, {}, &Bookkeeping::end);
   const std::int64_t steps = last.last_step - first.first_step + 1;
-  output::Stamp stamp{first.begin, config().window ? frames.window_end : last.end, 0, unfinished_.has_value()};
+  output::Stamp stamp{first.begin, config().window ? frames_.window_end : last.end, 0, unfinished_.has_value()};
   if (unfinished_) stamp.end = unfinished_->end;
   if (!bin) {
     for (const Bookkeeping* books : all_books) stamp.samples += books->samples;
     stamp.samples = std::min(stamp.samples, steps);  // A step that lies in several bins is one sample.
     return stamp;
   }
-  const Bookkeeping& own = shown(*bin).books;
+  const Bookkeeping& own = shown(*bin).books();
   if (own.empty() && !may_skip_bins(stamp, steps)) return std::nullopt;
   stamp.samples = own.samples;
   if (const auto& phase = config().phase) {
@@ -146,11 +171,11 @@ std::optional<output::Stamp> Average::stamp(std::optional<int> bin) const {
 
 bool Average::has_converged(std::int64_t last_step) const {
   const auto meets = [&](std::int64_t index) {
-    return std::ranges::all_of(std::span(accumulators).subspan(index * bins_, bins_), [&](const Accumulator& bin) {
-      return bin.books.verdicts.meet(*config().converged, last_step);
+    return std::ranges::all_of(std::span(accumulators_).subspan(index * bins_, bins_), [&](const Accumulator& bin) {
+      return bin.books().verdicts.meet(*config().converged, last_step);
     });
   };
-  return config().converged && (meets(frames.live) || meets(frames.shown));
+  return config().converged && (meets(frames_.live) || meets(frames_.shown));
 }
 
 }  // namespace fieldfold::plugin

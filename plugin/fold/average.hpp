@@ -1,6 +1,7 @@
 // One average of the YAML: its panes and bins, and which of them make the result.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,13 +14,23 @@
 
 namespace fieldfold::plugin {
 
+/// Names one plane of an average's state.
+struct PlaneId {
+  int accumulator = 0;  ///< They are numbered frame after frame.
+  int state = 0;        ///< This is a position among the average's shapes.
+  int plane = 0;
+};
+
+/// Fills in those of a plane's values that it has. It finds them blank.
+using PlaneSource = std::function<void(const PlaneId&, std::span<double>)>;
+
 class Average {
  public:
   /// A frame is one accumulator for each phase bin.
   struct Frames {
     std::int64_t live = 0;
     std::int64_t shown = 0;
-    double window_end = 0;      ///< Of the shown frame, with a repeating window.
+    double window_end = 0;      ///< The shown frame of a repeating window ends at this time.
     bool is_unwritten = false;  ///< The live frame has samples that no file has.
 
     void members(auto&& visit) {
@@ -30,16 +41,27 @@ class Average {
     }
   };
 
+  /// All that the average carries over a restart or a move of the boxes, but for its planes.
+  struct Saved {
+    Frames frames;
+    /// Error bars were added at a restart, so the second moment lacks the samples before that and gives no statistic.
+    bool lacks_variance = false;
+    std::vector<Bookkeeping> books;  ///< Each accumulator has one.
+  };
+
   Average(const Plan& plan, const AveragePlan& average, std::span<Ring> rings, Devices& devices, Ranks& ranks);
 
   [[nodiscard]] const AveragePlan& plan() const { return context_->average; }
   [[nodiscard]] const input::Average& config() const { return *context_->average.config; }
   [[nodiscard]] const std::vector<StateShape>& shapes() const { return context_->shapes; }
+  [[nodiscard]] const Mesh& mesh() const { return *context_->plan.field_of(plan().rings.front()).mesh; }
 
   // These two say whether there is a result to write.
   bool apply(const Action& action, const Interval& interval, int slot);
-  /// For an average without repeating windows.
+  /// Only an average without repeating windows has a result to claim between the ends of its windows.
   bool claim_unwritten();
+  /// Whether it has samples that no file has.
+  [[nodiscard]] bool has_unwritten() const { return frames_.is_unwritten; }
 
   /// Makes the unfinished window the result. That spends the panes of a sliding one, so no checkpoint may follow.
   void cut_short();
@@ -49,24 +71,29 @@ class Average {
   std::string pop_warning() { return std::exchange(warning_, {}); }
 
   void fold();
-  /// Forgets all samples.
-  void clear();
   /// Takes the verdicts on the batches of its error bars, up to that step. Collective.
   void judge(std::int64_t last_step) { batches_.judge_until(last_step); }
 
   /// Readies the result for reading. Collective unless `is_shown`.
   void show();
   [[nodiscard]] bool is_shown() const;
-  [[nodiscard]] const Accumulator& shown(int bin) const { return accumulators[shown_frame() * bins_ + bin]; }
-  /// Of the result or one of its bins. Nothing without samples, but for a bin that `sample` has left empty.
+  [[nodiscard]] const Accumulator& shown(int bin) const { return accumulators_[shown_frame() * bins_ + bin]; }
+  /// Stamps the result or one of its bins. It gives nothing without samples, but for a bin that `sample` has left
+  /// empty.
   [[nodiscard]] std::optional<output::Stamp> stamp(std::optional<int> bin = {}) const;
-  /// By the batches up to that step.
+  /// Judges by the batches up to that step.
   [[nodiscard]] bool has_converged(std::int64_t last_step) const;
 
-  Frames frames;
-  std::vector<Accumulator> accumulators;  ///< Frame after frame.
-  /// Error bars were added at a restart, so the second moment lacks the samples before that and gives no statistic.
-  bool lacks_variance = false;
+  // The tapes must be folded before it is saved.
+  [[nodiscard]] Saved save() const;
+  /// Lists the planes that hold samples, in the order in which `restore` asks for them.
+  [[nodiscard]] std::vector<PlaneId> filled_planes() const;
+  [[nodiscard]] std::vector<double> read(const PlaneId& id) const {
+    return accumulators_[id.accumulator].state(id.state).get(id.plane);
+  }
+  void restore(const Saved& saved, const PlaneSource& planes);
+  /// Forgets all samples.
+  void clear();
 
  private:
   struct Unfinished {
@@ -74,18 +101,21 @@ class Average {
     double end;
   };
 
-  [[nodiscard]] std::int64_t shown_frame() const { return unfinished_ ? unfinished_->frame : frames.shown; }
+  [[nodiscard]] std::int64_t shown_frame() const { return unfinished_ ? unfinished_->frame : frames_.shown; }
   /// Whether the result spans a period, so that only `sample` can have left a bin of it empty.
   [[nodiscard]] bool may_skip_bins(const output::Stamp& whole, std::int64_t steps) const;
   void watch_harmonics(const Bookkeeping& books);
   void watch_bins();
-  std::span<Accumulator> frame(std::int64_t index) { return std::span(accumulators).subspan(index * bins_, bins_); }
+  std::span<Accumulator> frame(std::int64_t index) { return std::span(accumulators_).subspan(index * bins_, bins_); }
   void end_window(double time);
 
   std::unique_ptr<const AverageContext> context_;
   BatchQueue batches_;
   int bins_;
   int panes_;
+  Frames frames_;
+  std::vector<Accumulator> accumulators_;  ///< They lie frame after frame.
+  bool lacks_variance_ = false;
   std::optional<Unfinished> unfinished_;
   std::string warning_;
   bool has_warned_of_harmonics_ = false;

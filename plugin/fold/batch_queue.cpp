@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/math/rules.hpp"
+
 namespace fieldfold::plugin {
 namespace {
 
@@ -10,19 +12,20 @@ using kernels::BatchSums;
 /// After the first 60 steps, no more of one accumulator's batches are on their way at once.
 constexpr int batch_slots = 8;
 
-/// Ones for the cells that count in sums over a ring: each node once, and no cell without a volume. Empty if all do.
+/// Marks the cells that count in sums over a ring: each node once, and no cell without a volume. It is empty if all do.
 std::vector<std::uint8_t> counted_cells(const Plan& plan, int ring) {
-  const Grid& grid = plan.fields.grid;
   const Field& field = plan.field_of(ring);
   const Layout& layout = plan.rings[ring].layout;
-  if (field.on_nodes == Axes{} && grid.list.volumes.empty()) return {};
+  if (field.on_nodes == Axes{} && !field.mesh->has_empty_cells()) return {};
+  const auto is_empty = [&, has_any = field.mesh->has_empty_cells()](const Index& at) {
+    return has_any && field.mesh->volume(at, field.on_nodes, {true, true, true}) == 0;
+  };
   std::vector<std::uint8_t> counted(layout.count);
   for (const Layout::Patch& patch : layout.patches) {
     const auto block = layout.block(patch, counted.data());
-    for (const Box& part : field.owned(patch.array, grid, {})) {
-      for_each_index(intersect(part, patch.box), layout.order, [&](const Index& at) {
-        block.data[block.box.offset(at, block.stride)] = grid.volume(at, {}, {}) > 0 ? 1 : 0;
-      });
+    for (const Box& part : field.owned(patch.array, {})) {
+      for_each_index(intersect(part, patch.box), layout.order,
+                     [&](const Index& at) { block.data[block.box.offset(at, block.stride)] = is_empty(at) ? 0 : 1; });
     }
   }
   if (std::ranges::count(counted, 0) == 0) return {};
@@ -42,9 +45,10 @@ BatchQueue::BatchQueue(const AverageContext& context)
   const std::string purpose = fmt::format("the error bars of '{}'", average.config->name);
   for (std::size_t index = 0; index < average.states.size(); ++index) {
     const StatePlan& state = average.states[index];
-    if (state.bars.empty()) continue;
-    kernels::Backend& backend = context.devices.backend(!average.is_collapsed && context.shapes[index].on_device);
-    sums_[index] = backend.allocate(sizeof(BatchSums) * kernels::batch_tiles * batch_slots * state.bars.size(),
+    if (state.bar_count() == 0) continue;
+    kernels::Backend& backend =
+        context.devices.backend(average.is_collapsed ? MemorySpace::host : context.shapes[index].space);
+    sums_[index] = backend.allocate(sizeof(BatchSums) * kernels::batch_tiles * batch_slots * state.bar_count(),
                                     kernels::Placement::visible, purpose);
     if (average.is_collapsed) continue;
     if (const auto mask = counted_cells(context.plan, state.ring()); !mask.empty()) {
@@ -62,31 +66,25 @@ BatchSums* BatchQueue::tiles(int state, int bar, int slot) const {
 void BatchQueue::end_batch(Accumulator& accumulator, std::int64_t step) {
   if (pending_.size() == batch_slots) receive_oldest();
   accumulator.show();
-  Bookkeeping& books = accumulator.books;
-  const bool is_first = books.batches.count == 0;
-  const double factor = books.batches.end(books.weight);
+  const double weight = accumulator.books().weight;
+  Batches& batches = accumulator.bar_books().batches;
+  const bool is_first = batches.count == 0;
+  const double factor = batches.end(weight);
   const int slot = pending_.empty() ? 0 : (pending_.back().slot + 1) % batch_slots;
   for (int index = 0; index < std::ssize(sums_); ++index) {
     const RuleState& state = accumulator.shown(index);
-    const std::vector<StatePlan::Bar>& bars = context_->average.states[index].bars;
-    for (int bar = 0; bar < std::ssize(bars); ++bar) {
-      const RuleState::Bar planes = state.bar(bar);
-      state.backend().run(kernels::EndBatch{.state = state.view(),
-                                            .weight = books.weight,
-                                            .mean = bars[bar].mean,
-                                            .moment = bars[bar].moment,
-                                            .first = is_first,
-                                            .factor = factor,
-                                            .previous = planes.previous,
-                                            .spread = planes.spread,
-                                            .previous_weight = planes.previous_weight,
-                                            .span = planes.span,
-                                            .counted = reinterpret_cast<const std::uint8_t*>(counted_[index].get()),
-                                            .sums = tiles(index, bar, slot)});
+    for (int bar = 0; bar < context_->average.states[index].bar_count(); ++bar) {
+      state.backend().run(
+          kernels::EndBatch{.state = kernels::view_as(kernels::rule_of<kernels::Variance>, state.view(), bar),
+                            .weight = weight,
+                            .first = is_first,
+                            .factor = factor,
+                            .bar = state.bar(bar),
+                            .counted = reinterpret_cast<const std::uint8_t*>(counted_[index].get()),
+                            .sums = tiles(index, bar, slot)});
     }
   }
-  pending_.push_back(
-      {&accumulator, books.batches, step, slot, context_->devices.backend(context_->devices.has_device()).record()});
+  pending_.push_back({&accumulator, batches, step, slot, context_->devices.record()});
 }
 
 void BatchQueue::receive_oldest() {
@@ -95,12 +93,12 @@ void BatchQueue::receive_oldest() {
   pending.done->wait();
   std::vector<BatchSums> fields(average.config->fields.size());
   for (int index = 0; index < std::ssize(sums_); ++index) {
-    const std::vector<StatePlan::Bar>& bars = average.states[index].bars;
-    for (int bar = 0; bar < std::ssize(bars); ++bar) {
+    const StatePlan& state = average.states[index];
+    for (int bar = 0; bar < state.bar_count(); ++bar) {
       BatchSums sums;
       for (const BatchSums& tile : std::span(tiles(index, bar, pending.slot), kernels::batch_tiles)) add_to(sums, tile);
-      if (!average.states[index].has_own_weights()) sums.spread *= pending.batches.scale(pending.batches.last_weight);
-      add_to(fields[bars[bar].field], sums);
+      if (!state.has_own_weights()) sums.spread *= pending.batches.scale(pending.batches.last_weight);
+      add_to(fields[state.bars_field.value()], sums);
     }
   }
   if (!average.is_collapsed) {
@@ -108,7 +106,7 @@ void BatchQueue::receive_oldest() {
       for (std::size_t field = 0; field < into.size(); ++field) add_to(into[field], later[field]);
     });
   }
-  pending.accumulator->books.verdicts.add(pending.step, pending.batches, fields);
+  pending.accumulator->bar_books().verdicts.add(pending.step, pending.batches, fields);
   pending_.erase(pending_.begin());
 }
 

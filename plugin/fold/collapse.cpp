@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/math/cell.hpp"
-#include "plugin/fold/reproducible_sum.hpp"
+#include "kernels/math/weights.hpp"
+#include "plugin/base/reproducible_sum.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -57,36 +57,43 @@ class Collapse {
         cells_(cells),
         pool_(pool),
         ranks_(ranks),
-        weights_(cells.get(cells.weights_plane())) {
+        weights_(cells.get(cells.shape().weights_plane())) {
     for (double& weight : weights_) weight = kernels::decode_weight(weight, nominal_weight);
-    for (int plane = 0; plane < cells.weights_plane(); ++plane) planes_.push_back(cells.get(plane));
   }
 
   void run() {
+    load_planes(0, moments_);
     pool_means();
-    if (means_ < std::ssize(planes_)) pool_central_sums();
-    if (state_.rule.extrema) pool_extrema();
+    if (means_ < moments_) pool_central_sums();
+    if (moments_ == width_) return;
+    load_planes(moments_, width_);
+    pool_records();
   }
 
  private:
+  /// Holds just these planes in host memory.
+  void load_planes(int first, int last) {
+    planes_.assign(width_, {});
+    for (int plane = first; plane < last; ++plane) planes_[plane] = cells_.get(plane);
+  }
+
   /// Calls `visit(cell, pooled cell, volume)` for each cell that counts.
   template <class Visit>
   void for_each_cell(Visit visit) const {
-    const Grid& grid = plan_.fields.grid;
     const Field& field = plan_.field_of(state_.ring());
     const Layout& layout = *cells_.shape().layout;
     const Axes& collapsed = state_.region.collapsed;
     Axes wrapped{};
     Index pool_stride = state_.shown.region.strides(state_.shown.order);
     for (int axis = 0; axis < 3; ++axis) {
-      wrapped[axis] = collapsed[axis] && grid.axes[axis].periodic && layout.region.lo[axis] == 0;
+      wrapped[axis] = collapsed[axis] && field.mesh->periodic()[axis] && layout.region.lo[axis] == 0;
       if (collapsed[axis]) pool_stride[axis] = 0;
     }
     for (const Layout::Patch& patch : layout.patches) {
       const Index stride = patch.box.strides(layout.order);
-      for (const Box& part : field.owned(patch.array, grid, wrapped)) {
+      for (const Box& part : field.owned(patch.array, wrapped)) {
         for_each_index(intersect(part, patch.box), layout.order, [&](const Index& at) {
-          const double volume = grid.volume(at, field.on_nodes, collapsed);
+          const double volume = field.mesh->volume(at, field.on_nodes, collapsed);
           if (volume > 0)
             visit(patch.offset + patch.box.offset(at, stride), state_.shown.region.offset(at, pool_stride), volume);
         });
@@ -118,26 +125,25 @@ class Collapse {
     for (std::int64_t pooled = 0; pooled < count_; ++pooled) {
       const double weight = sums.at(pooled, weight_sum).value();
       volumes_[pooled] = weight > 0 ? sums.at(pooled, volume_sum).value() : 1;
-      plane[pooled] = -(weight / volumes_[pooled]);
+      plane[pooled] = kernels::encode_own_weight(weight / volumes_[pooled]);
       for (int mean = 0; mean < means_; ++mean) {
         centres_[pooled * means_ + mean] = pooled_mean(sums.at(pooled, mean).value(), weight, ranges.at(pooled, mean));
       }
     }
-    pool_.set(pool_.weights_plane(), plane);
+    pool_.set(pool_.shape().weights_plane(), plane);
     for (int mean = 0; mean < means_; ++mean) {
       set_pooled(mean, [&](std::int64_t pooled) { return centres_[pooled * means_ + mean]; });
     }
   }
 
   void pool_central_sums() {
-    const int central = static_cast<int>(planes_.size()) - means_;
+    const int central = moments_ - means_;
     PooledTotals<ReproducibleSum> sums(count_, central);
-    std::vector<double> cell_sums(planes_.size());
+    std::vector<double> cell_sums(width_);
     for_each_cell([&](std::int64_t cell, std::int64_t pooled, double volume) {
       if (weights_[cell] == 0) return;
-      for (std::size_t plane = 0; plane < planes_.size(); ++plane) cell_sums[plane] = planes_[plane][cell];
-      kernels::recentre(state_.rule.sums, cell_sums, weights_[cell],
-                        std::span(centres_).subspan(pooled * means_, means_));
+      for (int plane = 0; plane < moments_; ++plane) cell_sums[plane] = planes_[plane][cell];
+      kernels::recentre(state_.rule, cell_sums, weights_[cell], std::span(centres_).subspan(pooled * means_, means_));
       for (int sum = 0; sum < central; ++sum) sums.at(pooled, sum).add(volume * cell_sums[means_ + sum]);
     });
     sums.add_up(ranks_);
@@ -146,20 +152,29 @@ class Collapse {
     }
   }
 
-  void pool_extrema() {
-    const int minima = cells_.weights_plane() + 1;
-    const int maxima = minima + 1;
-    PooledTotals<Range> ranges(count_, 1);
-    for (const int plane : {minima, maxima}) {
-      const std::vector<double> values = cells_.get(plane);
-      for_each_cell([&](std::int64_t cell, std::int64_t pooled, double) {
-        // A cell without samples still has its blank extrema, which are infinite.
-        if (std::isfinite(values[cell])) ranges.at(pooled, 0).add(values[cell]);
-      });
+  /// Records depend on no weight and no mean, so the rule merges them in cells whose other planes stay blank.
+  void pool_records() {
+    std::vector<double> cell_values(width_);
+    std::ranges::transform(rule_.planes, cell_values.begin(), &kernels::PlaneInfo::blank);
+    std::vector<double> pools;
+    for (std::int64_t pooled = 0; pooled < count_; ++pooled)
+      pools.insert(pools.end(), cell_values.begin(), cell_values.end());
+    const auto at = [&](std::vector<double>& all, std::int64_t pooled) {
+      return std::span(all).subspan(pooled * width_, width_);
+    };
+
+    for_each_cell([&](std::int64_t cell, std::int64_t pooled, double) {
+      // Adding zero makes -0 into +0, so that the order of the cells cannot matter.
+      for (int plane = moments_; plane < width_; ++plane) cell_values[plane] = planes_[plane][cell] + 0.0;
+      kernels::merge(state_.rule, at(pools, pooled), 1, cell_values, 1);
+    });
+    pools = ranks_.all_reduce(std::move(pools), [&](std::vector<double>& into, std::vector<double>& later) {
+      for (std::int64_t pooled = 0; pooled < count_; ++pooled)
+        kernels::merge(state_.rule, at(into, pooled), 1, at(later, pooled), 1);
+    });
+    for (int plane = moments_; plane < width_; ++plane) {
+      set_pooled(plane, [&](std::int64_t pooled) { return at(pools, pooled)[plane]; });
     }
-    ranges.add_up(ranks_);
-    set_pooled(minima, [&](std::int64_t pooled) { return ranges.at(pooled, 0).least; });
-    set_pooled(maxima, [&](std::int64_t pooled) { return ranges.at(pooled, 0).greatest; });
   }
 
   template <class Value>
@@ -174,7 +189,11 @@ class Collapse {
   const RuleState& cells_;
   RuleState& pool_;
   Ranks& ranks_;
-  int means_ = kernels::mean_count(state_.rule.sums);
+  const kernels::RuleInfo& rule_ = kernels::describe(state_.rule);
+  // A rule's planes are its means, then its sums, then its records.
+  int means_ = rule_.count(kernels::Role::mean);
+  int moments_ = means_ + rule_.count(kernels::Role::sum);
+  int width_ = moments_ + rule_.count(kernels::Role::record);
   std::int64_t count_ = state_.shown.count;
   std::vector<double> weights_;
   std::vector<std::vector<double>> planes_;

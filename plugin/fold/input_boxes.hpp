@@ -1,4 +1,4 @@
-// Cuts a ring's boxes into pieces within which ownership and the rule for volumes do not change.
+// Cuts a ring's patches into boxes within which ownership and the rule for volumes do not change.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +14,9 @@ class InputBoxes {
  public:
   InputBoxes(const Plan& plan, int ring, kernels::Backend& backend);
 
-  /// Points them at one step's arrays.
+  /// Points the boxes at one step's arrays.
   std::span<const kernels::InputBox> point_at(std::span<const View> views);
-  /// Whether there is just one, and all its values count alike.
+  /// Whether there is just one box, and all its values count alike.
   [[nodiscard]] bool is_plain() const;
 
  private:
@@ -29,11 +29,11 @@ class InputBoxes {
   void add_owned(const Layout::Patch& patch, const Box& part, int axis);
   void add(const Layout::Patch& patch, const Box& part, bool owned);
 
-  const Grid& grid_;
+  const Mesh& mesh_;
   const Field& field_;
   const RingPlan& ring_;
-  std::array<kernels::Buffer, 3> widths_;  ///< Of the axes whose cells differ.
-  std::vector<kernels::InputBox> pieces_;
+  std::array<kernels::Buffer, 3> widths_;  ///< Only the axes whose cells differ have them.
+  std::vector<kernels::InputBox> boxes_;
   std::vector<Origin> origins_;
 };
 

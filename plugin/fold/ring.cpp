@@ -10,7 +10,8 @@ using kernels::Totals;
 bool can_fold_in_place(const Plan& plan, int ring, std::span<const View> views) {
   const RingPlan& planned = plan.rings[ring];
   const Field& field = plan.field_of(ring);
-  if (planned.layout.patches.size() != 1 || field.type != planned.slot_type || field.missing) return false;
+  if (planned.layout.patches.size() != 1 || field.type != planned.slot_type || plan.input_of(field).missing)
+    return false;
   const Layout::Patch& patch = planned.layout.patches[0];
   return views[patch.array].is_dense(patch.box, planned.layout.order);
 }
@@ -20,14 +21,14 @@ Ring::Ring(const Plan& plan, int index, kernels::Backend& backend, int depth)
       index_(index),
       field_(plan.field_of(index)),
       backend_(backend),
-      pieces_(plan, index, backend),
+      boxes_(plan, index, backend),
       slots_(depth),
-      inputs_(depth),
+      held_(depth),
       totals_(backend.allocate(sizeof(Totals) * kernels::max_gather * field_.components, Placement::visible,
                                "the diagnostics of " + field_.name)),
       gather_{.type = field_.type, .components = field_.components} {}
 
-void Ring::resize_ring(int slots) {
+void Ring::resize(int slots) {
   std::fill(slots_.begin() + slots, slots_.end(), nullptr);
   for (int slot = 0; slot < slots; ++slot) {
     if (!slots_[slot]) allocate_slot(slot);
@@ -52,7 +53,7 @@ void Ring::load(std::span<const View> views, const Use& use) {
   if (!use.is_read) return;
   if (!std::ranges::equal(views, views_)) {
     views_.clear();
-    work_.assign(backend_, pieces_.point_at(views));
+    work_.assign(backend_, boxes_.point_at(views));
     is_dense_ = can_fold_in_place(plan_, index_, views);
     views_.assign(views.begin(), views.end());
   }
@@ -71,7 +72,7 @@ void Ring::stash() {
   kernels::Stash job{.work = work_.work(),
                      .type = field_.type,
                      .components = field_.components,
-                     .missing = field_.missing,
+                     .missing = plan_.input_of(field_).missing,
                      .is_weight = planned.is_weight,
                      .length = visits_[step].capacity > 0 ? views_[0].length : nullptr,
                      .slot_type = planned.slot_type,
@@ -84,38 +85,37 @@ void Ring::stash() {
   if (use_.is_folded && is_dense_ && use_.stays) {
     const Layout::Patch& patch = planned.layout.patches[0];
     const View& view = views_[patch.array];
-    Input& input = inputs_[use_.slot];
-    input = {view.data + view.box.offset(patch.box.lo, view.stride), view.component_stride};
-    if (pieces_.is_plain() && field_.components == 1 && !planned.is_weight && planned.reduce != kernels::Reduce::full &&
-        job.work.box_count == 1) {
-      input.reduction = job;
+    Held& held = held_[use_.slot];
+    held = {view.data + view.box.offset(patch.box.lo, view.stride), view.component_stride};
+    if (boxes_.is_plain() && field_.components == 1 && !planned.is_weight &&
+        planned.reduce != kernels::Reduce::positions && job.work.box_count == 1) {
+      held.reduction = job;
       return;
     }
   } else if (use_.is_folded) {
     job.slot = slots_[use_.slot].get();
-    inputs_[use_.slot] = {slots_[use_.slot].get(),
-                          job.slot_stride * static_cast<std::int64_t>(kernels::size_of(job.slot_type))};
+    held_[use_.slot] = {slots_[use_.slot].get(),
+                        job.slot_stride * static_cast<std::int64_t>(kernels::size_of(job.slot_type))};
   }
   if (job.work.tiles > 0) backend_.run(job);
 }
 
 bool Ring::refers_to(const std::byte* array, int slots) const {
-  const std::span held(inputs_.data(), slots);
-  return std::ranges::count(held, array, &Input::data) > 0;
+  return std::ranges::count(std::span(held_).first(slots), array, &Held::data) > 0;
 }
 
 void Ring::offer_reduction(int slot, kernels::Fold& fold, kernels::Sample& sample) {
-  std::optional<kernels::Stash>& reduction = inputs_[slot].reduction;
+  std::optional<kernels::Stash>& reduction = held_[slot].reduction;
   if (!reduction) return;
-  if (!fold.reduction) fold.reduction = {reduction->work, reduction->reduce};
+  if (!fold.reduction) fold.reduction = reduction->work;
   sample.tiles = reduction->tiles;
   reduction.reset();
 }
 
 void Ring::reduce_rest() {
-  for (Input& input : inputs_) {
-    if (input.reduction) backend_.run(*input.reduction);
-    input.reduction.reset();
+  for (Held& held : held_) {
+    if (held.reduction) backend_.run(*held.reduction);
+    held.reduction.reset();
   }
 }
 

@@ -18,7 +18,7 @@ bool can_fold_in_place(const Plan& plan, int ring, std::span<const View> views);
 
 class Ring {
  public:
-  /// What a step wants of it.
+  /// What a step wants of the ring.
   struct Use {
     bool is_read = false;
     bool is_folded = false;
@@ -26,30 +26,30 @@ class Ring {
     int slot = 0;
   };
 
-  /// What a step has done with it.
+  /// What a step has done with the ring.
   struct Visit {
     bool is_read = false;
-    std::int64_t capacity = 0;  ///< Of a particle field's array.
+    std::int64_t capacity = 0;  ///< This is the length of a particle field's array.
   };
 
   Ring(const Plan& plan, int index, kernels::Backend& backend, int depth);
 
   /// Allocates or frees slots of an empty ring. A step allocates any other that it needs.
-  void resize_ring(int slots);
+  void resize(int slots);
 
-  /// All that can be refused or run out of memory. Changes no result.
+  /// Does all that can be refused or run out of memory, and changes no result.
   void load(std::span<const View> views, const Use& use);
   /// Queues the loaded step.
   void stash();
 
   [[nodiscard]] const std::byte* plane(int slot, int component) const {
-    return inputs_[slot].data + component * inputs_[slot].component_stride;
+    return held_[slot].data + component * held_[slot].component_stride;
   }
   [[nodiscard]] bool refers_to(const std::byte* array, int slots) const;
 
   /// Lets a fold of the ring alone reduce the slot's step too, if that is still to do.
   void offer_reduction(int slot, kernels::Fold& fold, kernels::Sample& sample);
-  /// The reductions that no fold has taken.
+  /// Queues the reductions that no fold has taken.
   void reduce_rest();
 
   /// Completes the reductions of the steps since the last call. The previous call's totals are then lost.
@@ -58,7 +58,8 @@ class Ring {
   [[nodiscard]] const Visit& visit(int step) const { return gathered_visits_[step]; }
 
  private:
-  struct Input {
+  /// Where the step of one slot lies: in the slot itself, or in an array that stays.
+  struct Held {
     const std::byte* data = nullptr;
     std::int64_t component_stride = 0;
     std::optional<kernels::Stash> reduction;
@@ -71,14 +72,14 @@ class Ring {
   int index_;
   const Field& field_;
   kernels::Backend& backend_;
-  InputBoxes pieces_;
+  InputBoxes boxes_;
   kernels::WorkList work_;
-  std::vector<View> views_;  ///< That `work_` is for.
+  std::vector<View> views_;  ///< These are the arrays that `work_` is for.
   bool is_dense_ = false;
   Use use_;
 
   std::vector<kernels::Buffer> slots_;
-  std::vector<Input> inputs_;
+  std::vector<Held> held_;
 
   kernels::Buffer tiles_;
   std::int64_t tile_capacity_ = 0;

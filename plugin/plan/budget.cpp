@@ -5,9 +5,8 @@
 #include <map>
 
 #include "output/table.hpp"
-#include "plugin/fold/reproducible_sum.hpp"
-#include "plugin/fold/rule_state.hpp"
-#include "plugin/results/parts.hpp"
+#include "plugin/base/reproducible_sum.hpp"
+#include "plugin/plan/state_shape.hpp"
 #include "plugin/time/windows.hpp"
 
 namespace fieldfold::plugin {
@@ -21,41 +20,41 @@ constexpr int deepest_lent = 16;
 /// A ring must save this share of the traffic to be worth its memory.
 constexpr double least_gain = 0.05;
 
-double total(const Bytes& bytes) { return bytes[0] + bytes[1]; }
+double total(const Bytes& bytes) { return bytes.host + bytes.device; }
 
 Bytes ring_bytes(const Plan& plan, std::span<const Intake> intakes, int depth) {
   Bytes bytes{};
   for (int ring = 0; ring < std::ssize(intakes); ++ring) {
-    bytes[plan.field_of(ring).on_device ? 1 : 0] +=
-        slot_count(intakes[ring], depth) * static_cast<double>(slot_bytes(plan, ring));
+    bytes[plan.field_of(ring).space] += slot_count(intakes[ring], depth) * static_cast<double>(slot_bytes(plan, ring));
   }
   return bytes;
 }
 
 double plane_bytes(const Layout& layout) { return sizeof(double) * static_cast<double>(kernels::padded(layout.count)); }
 
-/// ResultReader a result, saving, restoring and moving go a plane at a time. Pooling takes all of a state's at once.
+/// Reading a result, saving, restoring and moving go a plane at a time. Pooling takes all of a state's at once.
 double scratch_of(const Plan& plan, const AveragePlan& average, const StatePlan& state) {
   constexpr double copies_of_a_plane = 2.5;  // Two, and a float32 one.
   const double plane = plane_bytes(plan.rings[state.ring()].layout);
   if (!average.is_collapsed) return copies_of_a_plane * plane;
   // An exchange between ranks holds the pool's sums several times over.
   constexpr double copies_of_the_sums = 6;
-  const int planes = kernels::plane_count(state.rule.sums) + 2;
+  const kernels::RuleInfo& rule = kernels::describe(state.rule);
+  const int records = rule.count(kernels::Role::record);
+  const int planes = std::max(static_cast<int>(rule.planes.size()) - records + 2, records + 1);
   return (planes + 0.5) * plane +
          copies_of_the_sums * planes * sizeof(ReproducibleSum) * static_cast<double>(state.shown.count);
 }
 
 /// What the writer makes of a snapshot: the arrays in VTK's order and precision, or the cells of a table.
 double writing_bytes(const input::Config& config, const Plan& plan, const StatePlan& state, double components) {
-  const Layout& layout = state.shown;
-  const bool is_table = std::ranges::count(state.region.dropped, false) <= 1;
-  // A line, or a lone rank's grid, is one file with the holes between the boxes.
-  const bool is_whole =
-      !plan.fields.grid.is_list &&
-      (is_table || (layout.all.size() == layout.patches.size() && layout.count * most_sparse >= layout.region.size()));
-  const auto values = static_cast<double>(std::max(layout.count, is_whole ? layout.region.size() : 0));
-  if (!is_table) return values * components * (sizeof(double) + (config.output.single_precision ? sizeof(float) : 0));
+  // A file also holds the holes between its boxes.
+  FileLayout files = plan.files_of(state);
+  std::erase_if(files.boxes, [&](const Placed& file) { return file.rank != plan.rank; });
+  const auto values = static_cast<double>(std::max(state.shown.count, total_size(files.boxes)));
+  if (!files.is_table()) {
+    return values * components * (sizeof(double) + (config.output.single_precision ? sizeof(float) : 0));
+  }
   constexpr double leading_columns = 4;
   return values * (components * sizeof(double) + (components + leading_columns) * sizeof(output::Number));
 }
@@ -96,9 +95,10 @@ double traffic(const Plan& plan, std::span<const Intake> intakes, int depth) {
   for (const AveragePlan& average : plan.averages) {
     for (const StatePlan& state : average.states) {
       const RingPlan& ring = plan.rings[state.ring()];
-      const std::size_t sums = sizeof(double) * (kernels::plane_count(state.rule.sums) + (state.weight ? 1 : 0));
-      const std::size_t extrema = state.rule.extrema ? 2 * kernels::size_of(ring.slot_type) : 0;
-      bytes += 2.0 * static_cast<double>((sums + extrema) * ring.layout.count);
+      std::size_t cell = state.weight ? sizeof(double) : 0;
+      for (const auto& plane : kernels::describe(state.rule, ring.slot_type).planes)
+        cell += kernels::size_of(plane.type);
+      bytes += 2.0 * static_cast<double>(cell * ring.layout.count);
     }
   }
   return bytes / depth;
@@ -129,7 +129,7 @@ Bytes state_bytes(const Plan& plan) {
   for (const AveragePlan& average : plan.averages) {
     const double copies = static_cast<double>(average.frame_count()) * bin_count(*average.config);
     for (const StateShape& shape : state_shapes(plan, average)) {
-      bytes[shape.on_device ? 1 : 0] += copies * static_cast<double>(shape.bytes());
+      bytes[shape.space] += copies * static_cast<double>(shape.bytes());
     }
   }
   return bytes;
@@ -144,7 +144,7 @@ Budget make_budget(const input::Config& config, const Plan& plan, std::span<cons
   const Bytes passing{budget.snapshot + budget.scratch, 0};
   const auto is_worth_it = [&](int depth) {
     const Bytes rings_bytes = ring_bytes(plan, intakes, depth);
-    for (int space = 0; space < 2; ++space) {
+    for (const MemorySpace space : memory_spaces) {
       if (rings_bytes[space] == 0) continue;
       if (rings_bytes[space] > free[space] / 4 ||
           states_bytes[space] + passing[space] + rings_bytes[space] > free[space])
@@ -163,7 +163,7 @@ Budget make_budget(const input::Config& config, const Plan& plan, std::span<cons
          "the averages need {} of memory: {} for their state, {} for a ring of depth {} and {} for results on their "
          "way out. But memory.limit is {}",
          bytes_in_words(budget.peak()), bytes_in_words(budget.state), bytes_in_words(budget.ring), budget.depth,
-         bytes_in_words(passing[0]), bytes_in_words(limit));
+         bytes_in_words(passing.host), bytes_in_words(limit));
   }
   if (const double both = allowance.old_state + budget.state + budget.scratch;
       allowance.old_state > 0 && both > limit) {
@@ -172,13 +172,13 @@ Budget make_budget(const input::Config& config, const Plan& plan, std::span<cons
          bytes_in_words(both), bytes_in_words(limit));
   }
   // The system would grant host memory that it does not have, and kill the solver when that is touched.
-  for (int space = 0; space < 2; ++space) {
+  for (const MemorySpace space : memory_spaces) {
     if (states_bytes[space] + rings_bytes[space] <= free[space]) continue;
     fail(FIELDFOLD_ERROR_MEMORY,
          "the averages need {} of {} memory for their state and {} for a ring of depth {}, but {} is free for this "
          "process",
-         bytes_in_words(states_bytes[space]), space == 0 ? "host" : "GPU", bytes_in_words(rings_bytes[space]),
-         budget.depth, bytes_in_words(free[space]));
+         bytes_in_words(states_bytes[space]), space == MemorySpace::host ? "host" : "GPU",
+         bytes_in_words(rings_bytes[space]), budget.depth, bytes_in_words(free[space]));
   }
   return budget;
 }

@@ -1,7 +1,6 @@
 // What a plan costs in memory, and how deep its rings should be.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -13,13 +12,13 @@ namespace fieldfold::plugin {
 
 /// How a ring's values reach the fold.
 enum class Intake {
-  stashed,  ///< Through the ring.
-  dense,    ///< The same, but the step that folds is read where it is.
+  stashed,  ///< Each step is copied into the ring.
+  dense,    ///< The step that folds is read where it is, and the others are copied.
   lent,     ///< The host writes the ring itself.
 };
 
-/// In host memory, then on the device. They are reals, since a state that is refused may be of any size.
-using Bytes = std::array<double, 2>;
+/// Sizes are reals, since a state that is refused may be of any size.
+using Bytes = PerSpace<double>;
 
 struct Budget {
   int depth = 1;
@@ -36,7 +35,7 @@ struct Allowance {
   Bytes free{std::numeric_limits<double>::infinity(), std::numeric_limits<double>::infinity()};
   bool writes_results = true;
   double old_state = 0;  ///< When boxes move, the state of the old ones is held until the new one has its values.
-  int deepest = input::max_depth;  ///< Of a ring whose depth the YAML leaves open.
+  int deepest = input::max_depth;  ///< This bounds a depth that the YAML leaves open.
 };
 
 int slot_count(Intake intake, int depth);

@@ -7,6 +7,7 @@
 
 #include "input/input.hpp"
 #include "input/text.hpp"
+#include "kernels/backend.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -98,7 +99,7 @@ std::vector<std::string> explain_config(const input::Config& config, const outpu
   }
   for (const input::Selection& selection : config.selections) lines.push_back(explain_selection(selection));
   // One file may serve several solvers, so this is no mistake. But a misspelt name lets fill values into a mean.
-  const std::vector<std::string> used = field_names(config);
+  const std::vector<std::string> used = input_names(config);
   for (const auto& [field, value] : config.missing) {
     if (std::ranges::count(used, field) > 0) continue;
     lines.push_back(fmt::format("`missing` is set for '{}', which nothing uses{}", field, input::suggest(field, used)));
@@ -114,14 +115,15 @@ std::string explain_budget(const Budget& budget) {
                      bytes_in_words(budget.ring), budget.depth, bytes_in_words(budget.peak()));
 }
 
-Budget estimate_budget(const input::Config& config, Fields fields, kernels::Type type) {
-  assume_arrays(fields, type);
-  const Plan plan(config, std::move(fields), 0);
+Budget estimate_budget(const input::Config& config, Inputs inputs, kernels::Type type) {
+  assume_arrays(inputs, type);
+  const Plan plan(config, std::move(inputs), 0, 1);
   std::vector<Intake> intakes;
   for (int ring = 0; ring < std::ssize(plan.rings); ++ring) {
     const Field& field = plan.field_of(ring);
     const bool is_dense = plan.rings[ring].layout.region == field.boxes[0] && field.components == 1 &&
-                          field.ghosts == Index{} && !kernels::is_integer(type) && !config.missing.contains(field.name);
+                          plan.input_of(field).ghosts == Index{} && !kernels::is_integer(type) &&
+                          !config.missing.contains(field.name);
     intakes.push_back(is_dense ? Intake::dense : Intake::stashed);
   }
   return make_budget(config, plan, intakes, {.writes_results = config.output.enabled});

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "plugin/base/context.hpp"
+#include "output/files.hpp"
 #include "plugin/plan/budget.hpp"
 
 namespace fieldfold::plugin {
@@ -15,6 +15,6 @@ std::vector<std::string> explain_config(const input::Config& config, const outpu
 std::string explain_budget(const Budget& budget);
 
 /// The budget of one rank that holds every field whole, in arrays of that type.
-Budget estimate_budget(const input::Config& config, Fields fields, kernels::Type type);
+Budget estimate_budget(const input::Config& config, Inputs inputs, kernels::Type type);
 
 }  // namespace fieldfold::plugin

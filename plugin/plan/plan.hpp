@@ -1,4 +1,4 @@
-// The configuration, resolved to planes of state.
+// The configuration, resolved to rings, states and results.
 #pragma once
 
 #include <optional>
@@ -7,12 +7,18 @@
 
 #include "input/config.hpp"
 #include "kernels/jobs.hpp"
-#include "plugin/space/fields.hpp"
+#include "plugin/plan/result_list.hpp"
+#include "plugin/space/inputs.hpp"
 #include "plugin/space/layout.hpp"
 
 namespace fieldfold::plugin {
 
-/// The part of a field that something reads. Averages over the same part share it, and with it one ring.
+/// A variable that averages, diagnostics and selections name. It takes its values from an input.
+struct Field : Variable {
+  int input = 0;
+};
+
+/// The part of a field that something reads. Averages over the same part share one ring.
 struct RingPlan {
   int field = 0;
   Layout layout;
@@ -24,64 +30,57 @@ struct RingPlan {
   [[nodiscard]] bool has_diagnostics() const { return reduce != kernels::Reduce::check; }
 };
 
-/// One rule applied to some components: the unit of folding.
+/// One rule applied to some components. This is the unit of folding.
 struct StatePlan {
-  struct Input {
+  /// One of the rule's inputs.
+  struct Operand {
     int ring = 0;
     int component = 0;
   };
-  /// An error bar for one of its means.
-  struct Bar {
-    int mean = 0;
-    int moment = 0;
-    int field = 0;  ///< Among the average's, in the order of their names.
-  };
-  /// Where a checkpoint has one of its planes, if the average had other statistics then.
+  /// A checkpoint has the plane in this other place, if the average had other statistics then.
   struct Alias {
     std::string plane;
     std::string state;
     std::string its_plane;
   };
-  std::string name;  ///< In checkpoints, so it never changes.
-  kernels::Rule rule;
-  std::vector<Input> inputs;
-  std::optional<int> weight;            ///< A ring.
-  std::optional<std::size_t> harmonic;  ///< Which of the average's it fits.
+  std::string name;  ///< Checkpoints find the state by it, so it never changes.
+  kernels::Rule rule{};
+  std::vector<Operand> operands;
+  std::optional<int> weight;            ///< This ring weighs the cells.
+  std::optional<std::size_t> harmonic;  ///< The state fits this one of the average's frequencies.
   std::vector<Alias> aliases;
-  bool has_gaps = false;
-  std::vector<Bar> bars;
+  bool has_gaps = false;  ///< An operand has a `missing` value.
+  /// If it is set, the mean of each operand has an error bar. They count for this one of the average's fields, in the
+  /// order of their names.
+  std::optional<int> bars_field;
   Region region;
-  Layout shown;  ///< Of its results: its ring's or, if it is collapsed, one box that every rank holds.
+  Layout shown;  ///< Its results lie as its ring does or, if they are collapsed, in one box that every rank holds.
 
+  [[nodiscard]] int bar_count() const { return bars_field ? static_cast<int>(operands.size()) : 0; }
   [[nodiscard]] bool has_own_weights() const { return has_gaps || weight; }
-  [[nodiscard]] int ring() const { return inputs.front().ring; }
+  [[nodiscard]] int ring() const { return operands.front().ring; }
 };
 
-/// One array of results.
-struct Output {
+/// One array of results, and where each of its components comes from.
+struct Output : Result {
   struct Component {
     int state = 0;
-    kernels::Quantity quantity = kernels::Quantity::mean;
-    int first = 0;  ///< For a standard error, the bar.
-    int second = 0;
+    int operand = 0;  ///< A statistic of one input is of this operand of the state.
+    kernels::Quantity quantity;
   };
-  std::string field;
-  std::string statistic;
   std::vector<Component> components;
   std::vector<std::string> component_names;
-
-  [[nodiscard]] std::string name() const { return field + '_' + statistic; }
 };
 
 struct AveragePlan {
   const input::Average* config = nullptr;
   std::vector<StatePlan> states;
-  std::vector<Output> outputs;
+  std::vector<Output> outputs;  ///< They are in the order of `list_results`.
   std::vector<int> rings;
   bool is_collapsed = false;
-  std::int64_t sample = 1;  ///< It takes every so many steps.
+  std::int64_t sample = 1;  ///< The average takes every so many steps.
 
-  /// Sets of bins: one for each pane and, with a repeating window, one for the latest result.
+  /// A frame is a set of bins. There is one for each pane and, with a repeating window, one for the latest result.
   [[nodiscard]] int frame_count() const;
   [[nodiscard]] const StatePlan& state_of(const Output& output) const {
     return states[output.components.front().state];
@@ -89,16 +88,22 @@ struct AveragePlan {
 };
 
 struct Plan {
-  Plan(const input::Config& config, Fields surveyed, int rank);
+  Plan(const input::Config& config, Inputs surveyed, int rank, int rank_count);
 
-  [[nodiscard]] const Field& field_of(int ring) const { return fields.list[rings[ring].field]; }
+  /// The position of that field, or -1.
+  [[nodiscard]] int find_field(std::string_view name) const;
+  [[nodiscard]] const Field& field_of(int ring) const { return fields[rings[ring].field]; }
+  [[nodiscard]] const Input& input_of(const Field& field) const { return inputs.list[field.input]; }
+  [[nodiscard]] FileLayout files_of(const StatePlan& state) const;
+  /// Finds or adds the ring of that part of a field.
+  int ring_for(int field, const Box& region);
 
-  Fields fields;
+  int rank;
+  int rank_count;
+  Inputs inputs;
+  std::vector<Field> fields;
   std::vector<RingPlan> rings;
   std::vector<AveragePlan> averages;
 };
-
-/// The field and the statistic of each of an average's results.
-std::vector<std::array<std::string, 2>> result_names(const input::Average& average);
 
 }  // namespace fieldfold::plugin

@@ -3,41 +3,63 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/math/rules.hpp"
+
 namespace fieldfold::plugin {
 namespace {
 
-using kernels::Quantity;
+using kernels::HigherMoments;
+using kernels::Mean;
+using kernels::quantity_of;
 using kernels::Reduce;
-using kernels::Sums;
+using kernels::Variance;
+using Extrema = kernels::WithExtrema<Mean>;
 using Kind = Diagnostic::Kind;
+using Method = Statistic::Method;
 
+constexpr UnitPowers no_unit{};
+constexpr UnitPowers field_unit{.field = 1};
+constexpr UnitPowers squared_unit{.field = 2};
+
+constexpr input::Limits never_fades{.can_fade = false, .reason = "an extreme does not fade"};
+
+// clang-format off
 constexpr std::array statistics{
-    Statistic{"mean", "The weighted time mean", Quantity::mean, {Sums::mean}},
-    Statistic{"variance", "The mean squared deviation from the mean", Quantity::moment, {Sums::second}, 1},
-    Statistic{"std", "The square root of the variance", Quantity::deviation, {Sums::second}, 1},
-    Statistic{"rms", "The root mean square of the signal itself", Quantity::rms, {Sums::second}, 0, 1},
-    Statistic{"min", "The least sample", Quantity::min, {Sums::mean, true}},
-    Statistic{"max", "The greatest sample", Quantity::max, {Sums::mean, true}},
-    Statistic{"skewness", "The third central moment over std^3", Quantity::skewness, {Sums::fourth}, 1, 2},
-    Statistic{
-        "kurtosis", "The fourth central moment over std^4; 3 for a normal", Quantity::kurtosis, {Sums::fourth}, 1, 3},
-    Statistic{
-        "stderr", "The standard error of the mean, allowing for correlation", Quantity::standard_error, {Sums::second}},
-    Statistic{"coverage", "The share of the time with a valid value", Quantity::coverage, {Sums::mean}},
-    // Of a scalar. A vector's comes from a rule of its own.
-    Statistic{"covariance", "Of a vector's components: XX YY ZZ XY YZ XZ", Quantity::moment, {Sums::second}, 1},
+    Statistic{"mean", "The weighted time mean",
+              quantity_of<Mean>(Mean::Quantity::mean), field_unit},
+    Statistic{"variance", "The mean squared deviation from the mean",
+              quantity_of<Variance>(Variance::Quantity::variance), squared_unit},
+    Statistic{"std", "The square root of the variance",
+              quantity_of<Variance>(Variance::Quantity::deviation), field_unit},
+    Statistic{"rms", "The root mean square of the signal itself",
+              quantity_of<Variance>(Variance::Quantity::rms), field_unit},
+    Statistic{"min", "The least sample",
+              quantity_of<Extrema>(Extrema::Quantity::min), field_unit, never_fades},
+    Statistic{"max", "The greatest sample",
+              quantity_of<Extrema>(Extrema::Quantity::max), field_unit, never_fades},
+    Statistic{"skewness", "The third central moment over std^3",
+              quantity_of<HigherMoments>(HigherMoments::Quantity::skewness), no_unit},
+    Statistic{"kurtosis", "The fourth central moment over std^4; 3 for a normal",
+              quantity_of<HigherMoments>(HigherMoments::Quantity::kurtosis), no_unit},
+    Statistic{"stderr", "The standard error of the mean, allowing for correlation",
+              {kernels::rule_of<Variance>}, field_unit, input::error_bar_limits, Method::error_bar},
+    Statistic{"coverage", "The share of the time with a valid value",
+              quantity_of<Mean>(Mean::Quantity::coverage), no_unit, {}, Method::coverage},
+    Statistic{"covariance", "Of a vector's components: XX YY ZZ XY YZ XZ",
+              quantity_of<Variance>(Variance::Quantity::variance), squared_unit, {}, Method::covariance},
 };
+// clang-format on
 
 constexpr std::array diagnostics{
-    Diagnostic{"min", "The least value", Kind::min, Reduce::light},
-    Diagnostic{"max", "The greatest value", Kind::max, Reduce::light},
-    Diagnostic{"argmin", "The coordinates of the least value", Kind::argmin, Reduce::full},
-    Diagnostic{"argmax", "The coordinates of the greatest value", Kind::argmax, Reduce::full},
-    Diagnostic{"count", "How many values are valid", Kind::count, Reduce::sum},
-    Diagnostic{"sum", "The plain sum; exact for integers", Kind::sum, Reduce::sum},
-    Diagnostic{"mean", "The volume-weighted mean", Kind::mean, Reduce::sum},
-    Diagnostic{"rms", "The volume-weighted root mean square", Kind::rms, Reduce::light},
-    Diagnostic{"integral", "The integral over the volume", Kind::integral, Reduce::sum},
+    Diagnostic{"min", "The least value", Kind::min, Reduce::values},
+    Diagnostic{"max", "The greatest value", Kind::max, Reduce::values},
+    Diagnostic{"argmin", "The coordinates of the least value", Kind::argmin, Reduce::positions},
+    Diagnostic{"argmax", "The coordinates of the greatest value", Kind::argmax, Reduce::positions},
+    Diagnostic{"count", "How many values are valid", Kind::count, Reduce::values},
+    Diagnostic{"sum", "The plain sum; exact for integers", Kind::sum, Reduce::values},
+    Diagnostic{"mean", "The volume-weighted mean", Kind::mean, Reduce::values},
+    Diagnostic{"rms", "The volume-weighted root mean square", Kind::rms, Reduce::values},
+    Diagnostic{"integral", "The integral over the volume", Kind::integral, Reduce::values},
 };
 
 }  // namespace
@@ -45,7 +67,9 @@ constexpr std::array diagnostics{
 const input::Vocabulary& vocabulary() {
   static const input::Vocabulary words = [] {
     input::Vocabulary all;
-    for (const Statistic& row : statistics) all.statistics.push_back({row.name, row.help});
+    for (const Statistic& row : statistics) {
+      all.statistics.push_back({{row.name, row.help}, row.limits, row.method == Method::error_bar});
+    }
     for (const Diagnostic& row : diagnostics) all.diagnostics.push_back({row.name, row.help});
     return all;
   }();

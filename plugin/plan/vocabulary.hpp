@@ -10,14 +10,27 @@
 
 namespace fieldfold::plugin {
 
-/// A statistic of one component, from the planes of its moments: 0 is the mean, 1 to 3 the central sums.
+/// The unit of a statistic, as powers of the unit of its field and of that of time.
+struct UnitPowers {
+  int field = 0;  ///< It is 0, 1 or 2.
+  int time = 0;
+};
+
 struct Statistic {
+  /// How a plan gets the statistic of one component.
+  enum class Method {
+    finished,    ///< A state of the component finishes the quantity.
+    coverage,    ///< It is finished from a state that ignores the average's `weight`, and is 0 in an empty cell.
+    error_bar,   ///< It comes from the error bar of the component's mean.
+    covariance,  ///< It is finished for a scalar. The components of a vector share a tensor.
+  };
+
   std::string_view name;
   std::string_view help;
-  kernels::Quantity quantity;
-  kernels::Rule needs;
-  int first = 0;
-  int second = 0;
+  kernels::Quantity quantity;  ///< Its rule has the planes that the statistic needs.
+  UnitPowers unit;
+  input::Limits limits{};
+  Method method = Method::finished;
 };
 
 struct Diagnostic {
@@ -29,11 +42,11 @@ struct Diagnostic {
 };
 
 const input::Vocabulary& vocabulary();
-/// The parser has made sure that they exist.
+// The parser has made sure that these names exist.
 const Statistic& statistic_named(std::string_view name);
 const Diagnostic& diagnostic_named(std::string_view name);
 
-/// Empty for a scalar; x, y, z for a vector; else numbers.
+/// A scalar has no names, a vector has x, y and z, and anything longer has numbers.
 std::vector<std::string> component_names(int components);
 /// The names of a table's columns for one array.
 std::vector<std::string> column_names(const std::string& array, const std::vector<std::string>& components);

@@ -5,12 +5,6 @@
 namespace fieldfold::plugin {
 namespace {
 
-const Output& find_output(const Average& average, const fieldfold_result& request) {
-  return *std::ranges::find_if(average.plan().outputs, [&](const Output& output) {
-    return output.field == request.field && output.statistic == request.statistic;
-  });
-}
-
 output::Stamp stamp_of(const Average& average, int bin) {
   if (const auto stamp = average.stamp(bin)) return *stamp;
   if (average.stamp()) fail(FIELDFOLD_ERROR_NO_RESULT, "bin {} of '{}' has no samples", bin, average.config().name);
@@ -35,19 +29,21 @@ kernels::Scatter scatter_into(const View& to, const Box& part, int component, co
 }  // namespace
 
 ResultReader::ResultReader(const Plan& plan, const Average& average, const fieldfold_result& request)
-    : grid_(plan.fields.grid),
-      output_(find_output(average, request)),
+    : output_(average.plan().outputs[find_result(average.config(), request)]),
       state_(average.plan().state_of(output_)),
       accumulator_(average.shown(request.bin)),
       stamp_(stamp_of(average, request.bin)),
       bins_(average.config().phase ? average.config().phase->bins : 0),
       box_(state_.shown.region) {
+  const Field& field = plan.field_of(state_.ring());
+  const Box local = field.mesh->local_box(field.on_nodes);
+  const Box held = intersect(box_, local);
+  origin_ = local.lo;
   for (int axis = 0; axis < 3; ++axis) {
-    if (!state_.region.dropped[axis]) axes_.push_back(axis);
-  }
-  if (grid_.is_list && !axes_.empty()) {
-    origin_ = box_.lo[0] = grid_.list.first;
-    box_.hi[0] = origin_ + grid_.list.count;
+    if (state_.region.dropped[axis]) continue;
+    axes_.push_back(axis);
+    box_.lo[axis] = held.lo[axis];
+    box_.hi[axis] = held.hi[axis];
   }
 }
 
@@ -68,18 +64,18 @@ void ResultReader::describe(fieldfold_result& result) const {
             .end = stamp_.end,
             .samples = stamp_.samples,
             .phase_time = stamp_.phase_time};
+  describe_unit(output_, result);
   for (std::size_t i = 0; i < axes_.size(); ++i) {
     result.axis[i] = axes_[i];
     result.extent[i] = box_.extent(axes_[i]);
-    result.lo[i] = box_.lo[axes_[i]] - origin_;
+    result.lo[i] = box_.lo[axes_[i]] - origin_[axes_[i]];
   }
 }
 
 View ResultReader::place(const fieldfold_array& into) const {
   const std::string name = "the array for " + output_.name();
   const int dimensions = static_cast<int>(axes_.size());
-  const View given =
-      read_view(into, name, {.components = static_cast<int>(output_.components.size())}, std::max(dimensions, 1));
+  const View given = read_view(into, name, std::max(dimensions, 1), static_cast<int>(output_.components.size()));
   if (kernels::is_integer(given.type))
     refuse("{} is {}, but results are float64 or float32", name, name_of(given.type));
 
@@ -91,8 +87,8 @@ View ResultReader::place(const fieldfold_array& into) const {
     wanted[i] = box_.extent(axes_[i]);
     view.stride[axes_[i]] = given.stride[i];
     if (!given.is_box) continue;
-    view.box.lo[axes_[i]] = given.box.lo[i] + origin_;
-    view.box.hi[axes_[i]] = given.box.hi[i] + origin_;
+    view.box.lo[axes_[i]] = given.box.lo[i] + origin_[axes_[i]];
+    view.box.hi[axes_[i]] = given.box.hi[i] + origin_[axes_[i]];
   }
   if ((!given.is_box || dimensions == 0) && given.box.extents() != wanted) {
     refuse("{} has the shape {}, but the result has the shape {}", name,
@@ -105,11 +101,11 @@ void ResultReader::read(const fieldfold_array& into, Devices& devices) const {
   const View to = place(into);
   kernels::Backend& source = accumulator_.shown(output_.components[0].state).backend();
   if (to.box.empty()) return;
-  if (to.on_device && !source.device() && !state_.shown.patches.empty()) {
+  if (to.space == MemorySpace::device && !source.device() && !state_.shown.patches.empty()) {
     refuse("{} is kept in host memory, and is read there", output_.name());
   }
-  devices.admit(to, "the array for " + output_.name());
-  kernels::Backend& target = devices.backend(to.on_device);
+  to.admit(devices, "the array for " + output_.name());
+  kernels::Backend& target = devices.backend(to.space);
 
   const Layout& layout = state_.shown;
   const std::size_t bytes = layout.count * sizeof(double);
@@ -119,7 +115,7 @@ void ResultReader::read(const fieldfold_array& into, Devices& devices) const {
       std::ranges::none_of(layout.patches, [&](const auto& patch) { return patch.box.contains(to.box); });
   for (int component = 0; component < std::ssize(output_.components); ++component) {
     auto* plane = reinterpret_cast<double*>(finished.get());
-    accumulator_.finish(output_.components[component], plane);
+    accumulator_.finish(output_, component, plane);
     if (!downloaded.empty()) {
       source.download(downloaded.data(), plane, bytes, *source.record());
       plane = downloaded.data();

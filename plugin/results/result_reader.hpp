@@ -9,26 +9,25 @@ namespace fieldfold::plugin {
 /// One bin of one output.
 class ResultReader {
  public:
-  /// The names exist. Throws if there are no samples.
+  /// Throws if there are no samples.
   ResultReader(const Plan& plan, const Average& average, const fieldfold_result& request);
 
   void describe(fieldfold_result& result) const;
-  /// The average has been shown.
+  /// The average must have been shown.
   void read(const fieldfold_array& into, Devices& devices) const;
 
  private:
   /// The array's box and strides along the grid's axes.
   [[nodiscard]] View place(const fieldfold_array& into) const;
 
-  const Grid& grid_;
   const Output& output_;
   const StatePlan& state_;
   const Accumulator& accumulator_;
   output::Stamp stamp_;
   int bins_;
-  Box box_;                  ///< All of the result; of a flat list, this rank's part.
-  std::vector<int> axes_;    ///< Those that are left.
-  std::int64_t origin_ = 0;  ///< Where the host's index 0 lies in a flat list.
+  Box box_;                ///< This is as much of the result as this rank can address.
+  std::vector<int> axes_;  ///< The result has these axes of the mesh.
+  Index origin_{};         ///< The solver's index 0 is this one of the mesh.
 };
 
 }  // namespace fieldfold::plugin

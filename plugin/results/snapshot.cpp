@@ -43,36 +43,31 @@ void SnapshotMemory::free_spares() {
   spares.swap(shelf_->spares);
 }
 
-std::size_t Snapshot::bytes(const AveragePlan& average, const ResultPart::Member& member) {
+std::size_t Snapshot::bytes(const ResultPart::Member& member) {
   std::size_t components = 0;
-  for (const int output : member.outputs) components += average.outputs[output].components.size();
-  return sizeof(double) * kernels::padded(member.state->shown.count) * components;
+  for (const Output& output : member.outputs) components += output.components.size();
+  return sizeof(double) * kernels::padded(member.layout.count) * components;
 }
 
-Snapshot::Snapshot(const AveragePlan& average, const ResultPart::Member& member, const Accumulator& accumulator,
-                   SnapshotMemory& memory, Ranks& ranks)
-    : layout_(&member.state->shown) {
-  std::vector<Output::Component> components;
-  for (const int output : member.outputs) {
-    const auto& more = average.outputs[output].components;
-    components.insert(components.end(), more.begin(), more.end());
-  }
-  kernels::Backend& backend = accumulator.shown(components[0].state).backend();
-  const std::int64_t stride = kernels::padded(layout_->count);
-  memory_ = memory.acquire(backend, bytes(average, member));
-  for (const Output::Component& component : components) {
-    double* plane = reinterpret_cast<double*>(memory_.get()) + planes_.size() * stride;
-    accumulator.finish(component, plane);
-    planes_.push_back(plane);
+Snapshot::Snapshot(const ResultPart::Member& member, const Accumulator& accumulator, SnapshotMemory& memory,
+                   Ranks& ranks) {
+  kernels::Backend& backend = accumulator.shown(member.outputs[0].components[0].state).backend();
+  memory_ = memory.acquire(backend, bytes(member));
+  for (const Output& output : member.outputs) {
+    for (int component = 0; component < std::ssize(output.components); ++component) {
+      double* plane = reinterpret_cast<double*>(memory_.get()) + planes_.size() * kernels::padded(member.layout.count);
+      accumulator.finish(output, component, plane);
+      planes_.push_back(plane);
+    }
   }
   ready_ = backend.record();
   if (member.routes.sends()) ready_->wait();
-  deliveries_ = member.routes.exchange(*layout_, planes_, ranks);
+  deliveries_ = member.routes.exchange(member.layout, planes_, ranks);
 }
 
-void Snapshot::fill(std::size_t plane, const Block<double>& to) const {
+void Snapshot::fill(const ResultPart::Member& member, std::size_t plane, const Block<double>& to) const {
   ready_->wait();
-  Routes::fill(*layout_, planes_, deliveries_, plane, to);
+  Routes::fill(member.layout, planes_, deliveries_, plane, to);
 }
 
 }  // namespace fieldfold::plugin

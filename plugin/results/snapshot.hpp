@@ -40,16 +40,15 @@ class SnapshotMemory {
 /// Every component of one member's outputs, in their order.
 class Snapshot {
  public:
-  /// Collective. It waits for the device only if another rank needs values of this one.
-  Snapshot(const AveragePlan& average, const ResultPart::Member& member, const Accumulator& accumulator,
-           SnapshotMemory& memory, Ranks& ranks);
+  /// Waits for the device only if another rank needs values of this one. Collective.
+  Snapshot(const ResultPart::Member& member, const Accumulator& accumulator, SnapshotMemory& memory, Ranks& ranks);
 
-  /// What one takes.
-  static std::size_t bytes(const AveragePlan& average, const ResultPart::Member& member);
-  void fill(std::size_t plane, const Block<double>& to) const;
+  /// The memory that one takes.
+  static std::size_t bytes(const ResultPart::Member& member);
+  /// Copies what it has of one component into the block.
+  void fill(const ResultPart::Member& member, std::size_t plane, const Block<double>& to) const;
 
  private:
-  const Layout* layout_;
   kernels::Buffer memory_;
   std::vector<const double*> planes_;
   kernels::EventPtr ready_;

@@ -68,6 +68,10 @@ Order View::order() const {
   return order;
 }
 
+void View::admit(Devices& devices, std::string_view name) const {
+  if (!box.empty()) devices.admit({space, data, length}, name);
+}
+
 bool View::is_dense(const Box& part, const Order& order) const {
   const Index dense = part.strides(order);
   const auto bytes = static_cast<std::int64_t>(kernels::size_of(type));
@@ -78,53 +82,58 @@ bool View::is_dense(const Box& part, const Order& order) const {
          component_stride % vector_bytes == 0;
 }
 
-int space_dimensions(const fieldfold_array& array, const Declaration& declaration) {
-  return std::max(array.dimensions - (declaration.components > 1 ? 1 : 0), 1);
+int space_dimensions(const fieldfold_array& array, int components) {
+  return std::max(array.dimensions - (components > 1 ? 1 : 0), 1);
 }
 
-View read_view(const fieldfold_array& array, std::string_view name, const Declaration& declaration, int dimensions) {
+View read_view(const fieldfold_array& array, std::string_view name, int dimensions, int components,
+               const Index& ghosts) {
   if (array.dimensions < 0 || array.dimensions > 4)
     refuse("{} has {} dimensions; 4 is the most", name, array.dimensions);
-  if (array.memory != FIELDFOLD_HOST && array.memory != FIELDFOLD_CUDA) {
-    refuse("{} is in {}, which this fieldfold cannot read", name,
-           array.memory == FIELDFOLD_HIP ? "HIP memory" : "an unknown memory space");
-  }
+  const MemorySpace space = read_space(array.memory, name);
   View view{.data = static_cast<std::byte*>(array.data),
             .type = read_type(array.type, name),
-            .on_device = array.memory == FIELDFOLD_CUDA,
+            .space = space,
             .is_box = array.is_box != 0,
             .length = array.length};
   const auto stride = strides_of(array, name, view.type);
 
-  const bool has_components = declaration.components > 1 || array.dimensions == dimensions + 1;
+  const bool has_components = components > 1 || array.dimensions == dimensions + 1;
   const int spatial = array.dimensions - (has_components ? 1 : 0);
   const bool is_lone_value = spatial == 0 && dimensions == 1;
-  if ((spatial != dimensions && !is_lone_value) ||
-      (has_components && array.extent[spatial] != declaration.components)) {
-    refuse("{} has the shape {}, but should have {} {} and {}", name, shape_of(array), dimensions,
-           dimensions == 1 ? "axis" : "axes",
-           declaration.components > 1 ? fmt::format("then {} components", declaration.components)
-                                      : "no more, unless its components are declared");
+  if ((spatial != dimensions && !is_lone_value) || (has_components && array.extent[spatial] != components)) {
+    refuse(
+        "{} has the shape {}, but should have {} {} and {}", name, shape_of(array), dimensions,
+        dimensions == 1 ? "axis" : "axes",
+        components > 1 ? fmt::format("then {} components", components) : "no more, unless its components are declared");
   }
-  if (declaration.components > 1) view.component_stride = stride[spatial];
+  if (components > 1) view.component_stride = stride[spatial];
 
   std::int64_t past_ghosts = 0;
   for (int axis = 0; axis < spatial; ++axis) {
-    const std::int64_t extent = array.extent[axis] - 2 * declaration.ghosts[axis];
+    const std::int64_t extent = array.extent[axis] - 2 * ghosts[axis];
     if (extent < 0 && array.extent[axis] > 0) {
-      refuse("{} has the shape {}, too small for {} ghosts a side", name, shape_of(array), declaration.ghosts[axis]);
+      refuse("{} has the shape {}, too small for {} ghosts a side", name, shape_of(array), ghosts[axis]);
     }
     if (array.lo[axis] < -max_index || array.lo[axis] > max_index) refuse("{} has `lo` {}", name, array.lo[axis]);
     view.box.lo[axis] = array.lo[axis];
     view.box.hi[axis] = array.lo[axis] + std::max<std::int64_t>(extent, 0);
     view.is_box = view.is_box || array.lo[axis] != 0;
     view.stride[axis] = stride[axis];
-    past_ghosts += declaration.ghosts[axis] * stride[axis];
+    past_ghosts += ghosts[axis] * stride[axis];
   }
   if (view.box.empty()) return view;
   if (view.data == nullptr) refuse("{} has the shape {}, but its data is a null pointer", name, shape_of(array));
   view.data += past_ghosts;
   return view;
+}
+
+MemorySpace read_space(std::int32_t memory, std::string_view name) {
+  if (memory != FIELDFOLD_HOST && memory != FIELDFOLD_CUDA) {
+    refuse("{} is in {}, which this fieldfold cannot read", name,
+           memory == FIELDFOLD_HIP ? "HIP memory" : "an unknown memory space");
+  }
+  return memory == FIELDFOLD_CUDA ? MemorySpace::device : MemorySpace::host;
 }
 
 kernels::Type read_type(std::int32_t type, std::string_view name) {

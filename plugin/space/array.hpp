@@ -1,4 +1,4 @@
-// The host's arrays, checked and put in the grid's states.
+// The solver's arrays, checked and described along the mesh's axes.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,7 @@
 
 #include "fieldfold/fieldfold.h"
 #include "kernels/types.hpp"
+#include "plugin/base/devices.hpp"
 #include "plugin/space/box.hpp"
 
 namespace fieldfold::plugin {
@@ -27,7 +28,7 @@ Declaration read_declaration(const fieldfold_field& given);
 struct View {
   std::byte* data = nullptr;
   kernels::Type type = kernels::Type::float64;
-  bool on_device = false;
+  MemorySpace space = MemorySpace::host;
   bool is_box = false;
   Box box;
   Index stride{};  ///< In bytes.
@@ -36,15 +37,19 @@ struct View {
   bool operator==(const View&) const = default;
 
   [[nodiscard]] Order order() const;
+  /// Refuses an array that is not in the memory space that it names.
+  void admit(Devices& devices, std::string_view name) const;
   /// Whether each component of `part` is one aligned run in that order, as a fold reads it.
   [[nodiscard]] bool is_dense(const Box& part, const Order& order) const;
 };
 
 /// How many of the array's axes are the grid's.
-int space_dimensions(const fieldfold_array& array, const Declaration& declaration);
+int space_dimensions(const fieldfold_array& array, int components);
 
-View read_view(const fieldfold_array& array, std::string_view name, const Declaration& declaration, int dimensions);
+View read_view(const fieldfold_array& array, std::string_view name, int dimensions, int components,
+               const Index& ghosts = {});
 
+MemorySpace read_space(std::int32_t memory, std::string_view name);
 kernels::Type read_type(std::int32_t type, std::string_view name);
 std::string_view name_of(kernels::Type type);
 /// "(64, 32)".

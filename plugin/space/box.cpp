@@ -1,6 +1,7 @@
 #include "plugin/space/box.hpp"
 
 #include <functional>
+#include <map>
 #include <utility>
 
 namespace fieldfold::plugin {
@@ -61,6 +62,28 @@ std::vector<Box> subtract(const std::vector<Box>& boxes, const Box& hole) {
     }
   }
   return left;
+}
+
+std::int64_t total_size(std::span<const Placed> boxes) {
+  std::int64_t size = 0;
+  for (const Placed& placed : boxes) size += placed.box.size();
+  return size;
+}
+
+std::vector<Placed> join_boxes(const std::vector<Placed>& boxes) {
+  std::map<std::int64_t, std::vector<Placed>> by_rank;
+  for (const Placed& placed : boxes) by_rank[placed.rank].push_back(placed);
+  std::vector<Placed> joined;
+  for (const auto& [rank, own] : by_rank) {
+    Box around = own[0].box;
+    for (const Placed& placed : own) around = hull(around, placed.box);
+    if (around.size() == total_size(own)) {
+      joined.push_back({rank, around});
+    } else {
+      joined.insert(joined.end(), own.begin(), own.end());
+    }
+  }
+  return joined;
 }
 
 void copy_overlap(const Block<const double>& from, const Block<double>& to) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace fieldfold::plugin {
@@ -26,9 +27,14 @@ struct Box {
   [[nodiscard]] bool empty() const { return extent(0) == 0 || extent(1) == 0 || extent(2) == 0; }
   [[nodiscard]] bool contains(const Box& other) const;
   [[nodiscard]] Index strides(const Order& order) const;
-  /// Of the value at `index`, from the one at `lo`.
+  /// The distance from the value at `lo` to the one at `index`.
   [[nodiscard]] std::int64_t offset(const Index& index, const Index& stride) const {
     return (index[0] - lo[0]) * stride[0] + (index[1] - lo[1]) * stride[1] + (index[2] - lo[2]) * stride[2];
+  }
+  /// The index of the value at that position, counted in C order.
+  [[nodiscard]] Index unravel(std::int64_t position) const {
+    return {lo[0] + position / extent(2) / extent(1), lo[1] + position / extent(2) % extent(1),
+            lo[2] + position % extent(2)};
   }
   bool operator==(const Box&) const = default;
 
@@ -49,6 +55,10 @@ Box intersect(const Box& a, const Box& b);
 Box hull(const Box& a, const Box& b);
 /// Disjoint boxes that cover what is left.
 std::vector<Box> subtract(const std::vector<Box>& boxes, const Box& hole);
+
+std::int64_t total_size(std::span<const Placed> boxes);
+/// Gives a rank one box where its boxes make one.
+std::vector<Placed> join_boxes(const std::vector<Placed>& boxes);
 
 template <class Visit>
 void for_each_index(const Box& box, const Order& order, Visit visit) {

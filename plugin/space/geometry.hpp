@@ -1,11 +1,10 @@
-// What a checkpoint knows of its grid, to tell it from another of the same size.
+// What a checkpoint knows of its mesh, to tell it from another of the same size.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "plugin/base/ranks.hpp"
-#include "plugin/space/grid.hpp"
+#include "plugin/space/axis.hpp"
 
 namespace fieldfold::plugin {
 
@@ -23,11 +22,11 @@ struct Digest {
   }
 };
 
-/// Empty where there is no grid, and in a checkpoint of format 1.
+/// It is empty where there is no mesh, and in a checkpoint of format 1.
 struct Geometry {
   bool is_moving = false;
-  std::vector<Axis> axes;       ///< Of a structured grid.
-  std::vector<Digest> digests;  ///< Of a flat list.
+  std::vector<Axis> axes;       ///< A structured mesh has these.
+  std::vector<Digest> digests;  ///< A flat list has these.
 
   void members(auto&& visit) {
     visit("is_moving", is_moving);
@@ -35,9 +34,6 @@ struct Geometry {
     visit("digests", digests);
   }
 };
-
-/// Collective.
-Geometry geometry_of(const Grid& grid, Ranks& ranks);
 
 /// In words, the first difference that is more than rounding, or nothing.
 std::string difference(const Geometry& saved, const Geometry& now);

@@ -28,7 +28,7 @@ void TimeState::advance(const input::Config& config, const fieldfold_step& step,
   for (std::size_t i = 0; i < windows.size(); ++i) {
     std::vector<Action>& actions = due.actions[i];
     windows[i].advance(config.averages[i], *due.interval, spacing, actions);
-    if (has_error_bars(config.averages[i])) end_batches(windows[i], actions);
+    if (config.averages[i].has_error_bars) end_batches(windows[i], actions);
     due.reads_state |=
         std::ranges::any_of(actions, [](const Action& action) { return action.kind != Action::Kind::add; });
   }

@@ -28,6 +28,12 @@ struct StepActions {
   [[nodiscard]] bool adds_to(std::size_t average) const;
 };
 
+/// The decision that an average with `start: {steady: ...}` begins after that step.
+struct SteadyStart {
+  std::size_t average = 0;
+  std::int64_t after_step = 0;
+};
+
 /// A plain value: a step is tried on a copy, which takes the original's place if the step is accepted.
 struct TimeState {
   Clock clock;
@@ -35,6 +41,7 @@ struct TimeState {
   std::vector<Windows> windows;
 
   void advance(const input::Config& config, const fieldfold_step& step, StepActions& due);
+  void apply(const SteadyStart& start) { windows[start.average].steady_after = start.after_step; }
 };
 
 }  // namespace fieldfold::plugin

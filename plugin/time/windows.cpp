@@ -20,7 +20,7 @@ class Walk {
  public:
   Walk(Windows& windows, const input::Average& average, const Interval& interval, std::optional<double> spacing,
        std::vector<Action>& actions)
-      : windows_(windows), average_(average), interval_(interval), spacing_(spacing), events_(actions) {}
+      : windows_(windows), average_(average), interval_(interval), spacing_(spacing), actions_(actions) {}
 
   void run() {
     if (!windows_.has_started && !start()) return;
@@ -137,13 +137,13 @@ class Walk {
     if (windows_.windows_owed == 0) return;
     --windows_.windows_owed;
     std::ranges::fill(windows_.bins, Windows::Bin{});
-    events_.push_back({.kind = Action::Kind::end_window, .end = time});
+    actions_.push_back({.kind = Action::Kind::end_window, .end = time});
   }
 
   void finish(double place) {
     windows_.has_ended = true;
     if (!average_.window) {
-      events_.push_back({.kind = Action::Kind::end});
+      actions_.push_back({.kind = Action::Kind::end});
     } else if (has_window_moved()) {
       end_window(stamp(*average_.end, place));
     }
@@ -205,14 +205,14 @@ class Walk {
     if (!(share.weight > 0)) return;
     bin.weight = bin.weight * share.fade + share.weight;
     windows_.windows_owed = pane_count(average_);
-    events_.push_back(share);
+    actions_.push_back(share);
   }
 
   Windows& windows_;
   const input::Average& average_;
   const Interval& interval_;
   std::optional<double> spacing_;
-  std::vector<Action>& events_;
+  std::vector<Action>& actions_;
   double at_ = 0;
 };
 
@@ -223,10 +223,6 @@ int bin_count(const input::Average& average) { return average.phase ? average.ph
 int pane_count(const input::Average& average) {
   if (!average.window) return 1;
   return std::max(1, static_cast<int>(std::lround(average.window->length.value / average.window->every.value)));
-}
-
-bool has_error_bars(const input::Average& average) {
-  return average.converged || std::ranges::count(average.statistics, "stderr") > 0;
 }
 
 void Windows::check_edges(const input::Average& average, const Interval& interval) const {

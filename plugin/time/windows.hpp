@@ -34,7 +34,6 @@ inline constexpr double batch_growth = 1.07;
 int bin_count(const input::Average& average);
 /// How many periods a window spans; 1 unless it slides.
 int pane_count(const input::Average& average);
-bool has_error_bars(const input::Average& average);
 
 struct Windows {
   struct Bin {

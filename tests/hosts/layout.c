@@ -84,7 +84,7 @@ int main(void) {
   OFFSET(fieldfold_step, array_count, 48);
   OFFSET(fieldfold_step, stream, 56);
 
-  VALUE(sizeof(fieldfold_result), 152);
+  VALUE(sizeof(fieldfold_result), 176);
   OFFSET(fieldfold_result, size, 0);
   OFFSET(fieldfold_result, average, 8);
   OFFSET(fieldfold_result, field, 16);
@@ -103,6 +103,8 @@ int main(void) {
   OFFSET(fieldfold_result, end, 128);
   OFFSET(fieldfold_result, samples, 136);
   OFFSET(fieldfold_result, phase_time, 144);
+  OFFSET(fieldfold_result, unit_fields, 152);
+  OFFSET(fieldfold_result, unit_time, 168);
 
   VALUE(sizeof(fieldfold_diagnostic), 64);
   OFFSET(fieldfold_diagnostic, size, 0);

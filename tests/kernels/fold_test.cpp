@@ -12,6 +12,18 @@ namespace {
 template <class T>
 constexpr Type type_of = std::is_same_v<T, float> ? Type::float32 : Type::float64;
 
+/// All the planes of a state, one after the other.
+std::vector<double> planes_of(Rig& rig, const State& state) {
+  std::vector<double> all;
+  const std::vector<PlaneInfo>& planes = describe(state.rule, state.type).planes;
+  for (std::size_t p = 0; p < planes.size(); ++p) {
+    visit_real(planes[p].type, [&]<class T>(T) {
+      std::ranges::copy(rig.get(static_cast<const T*>(state.planes[p]), state.count), std::back_inserter(all));
+    });
+  }
+  return all;
+}
+
 /// Samples with a large offset and, if `gaps`, some that are not finite.
 template <class T>
 struct History {
@@ -23,10 +35,11 @@ struct History {
       sample = {.weight = 0.1 + uniform(random),
                 .fade = random() % 3 == 0 ? 0.9 : 1.0,
                 .before = before,
+                .time = before,
                 .cosine = uniform(random),
                 .sine = uniform(random)};
       before = sample.after();
-      for (int k = 0; k < input_count(rule.sums); ++k) {
+      for (int k = 0; k < describe(rule).inputs; ++k) {
         for (T& x : inputs.emplace_back(cells)) {
           x = gaps && random() % 500 == 0 ? (random() % 2 == 0 ? NAN : INFINITY) : 1000 + uniform(random);
         }
@@ -38,7 +51,7 @@ struct History {
 
   [[nodiscard]] Sample place(Rig& rig, int s) const {
     Sample sample = samples[s];
-    for (int k = 0; k < input_count(rule.sums); ++k) sample.inputs[k] = rig.put(inputs[s * input_count(rule.sums) + k]);
+    for (int k = 0; k < describe(rule).inputs; ++k) sample.inputs[k] = rig.put(inputs[s * describe(rule).inputs + k]);
     if (!factors.empty()) sample.weights = rig.put(factors[s]);
     return sample;
   }
@@ -61,25 +74,25 @@ struct History {
     }
 
     std::vector<double> all;
-    const int last = plane_count(rule.sums) - 1;
-    const auto finish = [&](Quantity quantity, int first, int second) {
+    for (const Quantity quantity : quantities()) {
       auto* const out = rig.room<double>(cells);
-      rig.run(Finish{.state = merged,
-                     .weight = merged_weight,
-                     .quantity = quantity,
-                     .first = first,
-                     .second = second,
-                     .out = out});
+      rig.run(Finish{view_as(quantity.rule, merged), merged_weight, quantity.which, -1, out});
       std::ranges::copy(rig.get(out, cells), std::back_inserter(all));
-    };
-    for (int p = 0; p <= last; ++p) finish(Quantity::moment, p, 0);
-    for (const auto quantity : {Quantity::rms, Quantity::skewness, Quantity::coverage})
-      finish(quantity, last / 2, last);
-    if (rule.sums == Sums::harmonic) {
-      for (const auto quantity : {Quantity::amplitude, Quantity::phase}) finish(quantity, mean_count(rule.sums), 0);
     }
-    if (rule.extrema) finish(Quantity::min, 0, 0);
-    if (rule.extrema) finish(Quantity::max, 0, 0);
+    std::ranges::copy(planes_of(rig, merged), std::back_inserter(all));
+    return all;
+  }
+
+  /// Every rule has at least two quantities or, if it has several inputs, one for each of its sums.
+  [[nodiscard]] std::vector<Quantity> quantities() const {
+    const RuleInfo& own = describe(rule);
+    std::vector<Quantity> all;
+    for (const RuleInfo& other : all_rules()) {
+      const bool is_within = other.family == own.family && other.inputs == 1 && own.has_planes_of(other);
+      if (other.rule != rule && !is_within) continue;
+      const int count = other.inputs > 1 ? other.count(Role::sum) : other.rule == rule_of<Variance> ? 3 : 2;
+      for (int which = 0; which < count; ++which) all.push_back({other.rule, which});
+    }
     return all;
   }
 
@@ -93,16 +106,15 @@ struct History {
 class Folds : public OnBackend {
  protected:
   template <class T>
-  void expect_the_hosts_bits() {
-    for (const Sums sums : all_sums) {
+  void expect_the_cpus_bits() {
+    for (const RuleInfo& each : all_rules()) {
       for (const int kind : {0, 1, 2}) {
-        const History<T> history({sums, mean_count(sums) == 1 && below(3) > 0}, 1 + below(3000), kind > 0, kind == 2,
-                                 random);
+        const History<T> history(each.rule, 1 + below(3000), kind > 0, kind == 2, random);
         Rig host;
         const auto expected = history.results(host, 1, true);
         for (const int tape : {3, 13, max_tape}) {
           EXPECT_TRUE(same_bits(history.results(*rig, tape, false), expected))
-              << int(sums) << " " << kind << " " << tape;
+              << int(each.rule) << " " << kind << " " << tape;
         }
       }
     }
@@ -110,7 +122,7 @@ class Folds : public OnBackend {
 
   template <class T>
   void expect_the_totals_of_a_stash(std::int64_t cells, bool gaps) {
-    const History<T> history({Sums::second, true}, cells, gaps, false, random);
+    const History<T> history(rule_of<WithExtrema<Variance>>, cells, gaps, false, random);
     const auto dense = [&](const void* data) {
       return rig->work({{.data = static_cast<const std::byte*>(data),
                          .extent = {1, 1, cells},
@@ -118,8 +130,8 @@ class Folds : public OnBackend {
                          .index_stride = {0, 0, 1}}});
     };
     Fold fold{.state = rig->new_state(history.rule, type_of<T>, cells), .count = max_tape};
-    fold.reduction = {dense(nullptr), Reduce::light};
-    const std::int64_t tiles = fold.reduction->work.tiles;
+    fold.reduction = dense(nullptr);
+    const std::int64_t tiles = fold.reduction->tiles;
     for (int s = 0; s < max_tape; ++s) {
       fold.tape[s] = history.place(*rig, s);
       if (s % 5 != 0) fold.tape[s].tiles = rig->room<Totals>(tiles);
@@ -129,7 +141,7 @@ class Folds : public OnBackend {
       if (sample.tiles == nullptr) continue;
       const Stash stash{.work = dense(sample.inputs[0]),
                         .type = type_of<T>,
-                        .reduce = Reduce::light,
+                        .reduce = Reduce::values,
                         .tiles = rig->room<Totals>(tiles)};
       rig->run(stash);
       const auto members = [&](Totals* of) {
@@ -142,14 +154,14 @@ class Folds : public OnBackend {
     Fold plain{.state = host.new_state(history.rule, type_of<T>, cells), .count = max_tape};
     for (int s = 0; s < max_tape; ++s) plain.tape[s] = history.place(host, s);
     host.run(plain);
-    EXPECT_TRUE(same_bits(rig->get(fold.state.sums, 2 * padded(cells)), host.get(plain.state.sums, 2 * padded(cells))));
+    EXPECT_TRUE(same_bits(planes_of(*rig, fold.state), planes_of(host, plain.state)));
   }
 };
 ON_BOTH_BACKENDS(Folds);
 
-TEST_P(Folds, GiveTheHostsCarefulBitsAtAnyTapeLength) {
-  expect_the_hosts_bits<float>();
-  expect_the_hosts_bits<double>();
+TEST_P(Folds, GiveTheCpusCarefulBitsAtAnyTapeLength) {
+  expect_the_cpus_bits<float>();
+  expect_the_cpus_bits<double>();
 }
 
 TEST_P(Folds, ReduceInTheOrderOfAStash) {
@@ -162,7 +174,7 @@ TEST_P(Folds, ReduceInTheOrderOfAStash) {
 }
 
 TEST_P(Folds, MatchTwoPassMoments) {
-  const History<double> history({Sums::fourth}, 1, false, false, random);
+  const History<double> history(rule_of<HigherMoments>, 1, false, false, random);
   Fold fold{.state = rig->new_state(history.rule, Type::float64, 1), .count = max_tape};
   std::vector<long double> weights;
   for (int s = 0; s < max_tape; ++s) {
@@ -177,9 +189,9 @@ TEST_P(Folds, MatchTwoPassMoments) {
     return total;
   };
   const long double mean = sum(0, 1) / sum(0, 0);
-  const auto sums = rig->get(fold.state.sums, 4 * padded(1));
+  const auto sums = planes_of(*rig, fold.state);
   EXPECT_NEAR(sums[0], mean, 1e-12);
-  for (const int power : {2, 3, 4}) EXPECT_NEAR(sums[(power - 1) * padded(1)], sum(mean, power), 1e-12);
+  for (const int power : {2, 3, 4}) EXPECT_NEAR(sums[power - 1], sum(mean, power), 1e-12);
 }
 
 TEST(Elementary, AgreesWithTheLibrary) {

@@ -60,7 +60,7 @@ class Stashes : public OnBackend {
               .slot = rig->room<double>(components * padded(count)),
               .slot_type = type == Type::float32 && below(3) > 0 ? type : Type::float64,
               .slot_stride = padded(count),
-              .reduce = below(4) == 0 ? Reduce::full : Reduce::light};
+              .reduce = below(4) == 0 ? Reduce::positions : Reduce::values};
     job.tiles = rig->room<Totals>(components * job.work.tiles);
     rig->run(job);
     const auto totals = rig->gather(type, components, job.tiles, job.work.tiles);
@@ -94,7 +94,7 @@ class Stashes : public OnBackend {
     if (valid.empty()) return;
     EXPECT_EQ(narrow<T>(totals.min), std::ranges::min(valid));
     EXPECT_EQ(narrow<T>(totals.max), std::ranges::max(valid));
-    if (reduce != Reduce::full) return;
+    if (reduce != Reduce::positions) return;
     EXPECT_EQ(totals.argmin, places[std::ranges::min_element(valid) - valid.begin()]);
     EXPECT_EQ(totals.argmax, places[std::ranges::max_element(valid) - valid.begin()]);
   }
@@ -115,7 +115,7 @@ TEST_P(Stashes, CountBeyond32Bits) {
   const auto* data = reinterpret_cast<const std::byte*>(rig->put(std::vector<std::int32_t>(row, 3)));
   Stash job{.work = rig->work({{.data = data, .extent = {1, rows, row}, .stride = {0, 0, 4}}}),
             .type = Type::int32,
-            .reduce = Reduce::sum};
+            .reduce = Reduce::values};
   job.tiles = rig->room<Totals>(job.work.tiles);
   rig->run(job);
   const Totals totals = rig->gather(job.type, 1, job.tiles, job.work.tiles)[0];

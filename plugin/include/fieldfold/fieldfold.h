@@ -160,6 +160,10 @@ typedef struct fieldfold_result {
   double end;
   int64_t samples;
   double phase_time; /* Of a bin: the weighted mean of its samples' times within the period, in that period's unit. */
+  /* Its unit is the product of the units of these fields, either of which may be NULL, and this power of time. */
+  const char* unit_fields[2];
+  int32_t unit_time;
+  int32_t reserved;
 } fieldfold_result;
 
 /* One column of diagnostics.csv. */
@@ -214,7 +218,7 @@ typedef struct fieldfold_api {
   /* Of how many of the latest calls to `step` the device may still read the arrays. Never waits. */
   fieldfold_status (*steps_in_flight)(fieldfold_averager* averager, int64_t* count);
 
-  /* Every result that the YAML asks for. Only the names and `bins` are set. */
+  /* Every result that the YAML asks for. Only the names, `bins` and the unit are set. */
   fieldfold_status (*results)(fieldfold_averager* averager, const fieldfold_result* const** results, size_t* count);
   fieldfold_status (*describe)(fieldfold_averager* averager, fieldfold_result* result);
   /* Into a float64 or float32 array without ghosts: all of the result, or a box of it, whose `lo` counts in grid

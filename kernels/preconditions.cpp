@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <cassert>
+#include <span>
+
+#include "kernels/jobs.hpp"
+#include "kernels/math/pack.hpp"
+#include "kernels/math/rules.hpp"
+
+namespace fieldfold::kernels {
+#ifdef NDEBUG
+
+void check_preconditions(const Job& /*job*/) {}
+
+#else
+namespace {
+
+bool is_plane(const void* values) { return values != nullptr && is_aligned(values, pack_bytes); }
+
+void check(const State& state) {
+  assert(!is_integer(state.type) && state.count >= 0);
+  assert(static_cast<int>(state.rule) >= 0 && static_cast<int>(state.rule) < std::ssize(all_rules()));
+  assert(std::ranges::all_of(std::span(state.planes).first(describe(state.rule).planes.size()), is_plane));
+  assert(is_plane(state.weights) && state.irregular != nullptr);
+}
+
+void check(const Bar& bar) {
+  assert(bar.previous != nullptr && bar.spread != nullptr);
+  assert((bar.previous_weight == nullptr) == (bar.span == nullptr));
+}
+
+void check(const Stash& job) {
+  assert(job.components >= 1 && job.tiles != nullptr);
+  assert(job.slot_type == Type::float64 || (job.slot_type == Type::float32 && job.type == Type::float32));
+  assert(job.slot == nullptr || is_plane(job.slot));
+  assert((job.length == nullptr || job.work.box_count == 1) && "a counted list is one box");
+}
+
+void check(const Gather& job) {
+  assert(job.components >= 1 && job.count >= 0 && job.count <= max_gather);
+  for (const Gather::Step& step : std::span(job.steps).first(job.count)) {
+    assert(step.totals != nullptr && (step.tile_count == 0 || step.tiles != nullptr));
+  }
+}
+
+void check(const Fold& job) {
+  check(job.state);
+  assert(job.count >= 0 && job.count <= max_tape);
+  const int inputs = describe(job.state.rule).inputs;
+  for (const Sample& sample : std::span(job.tape).first(job.count)) {
+    assert(std::ranges::all_of(std::span(sample.inputs).first(inputs), is_plane));
+    assert(job.tape[0].weights == nullptr ? sample.weights == nullptr : is_plane(sample.weights));
+    assert(sample.weight > 0 && sample.fade >= 0 && sample.before >= 0);
+    assert(sample.tiles == nullptr || job.reduction);
+  }
+  if (!job.reduction) return;
+  const InputBox& box = job.reduction->first.box;
+  assert(inputs == 1 && job.tape[0].weights == nullptr && "only the fold of one unweighted input can reduce it");
+  assert(job.reduction->box_count == 1 && job.reduction->values == job.state.count);
+  assert(box.owned && box.widths == decltype(box.widths){} && "all the values count alike");
+}
+
+void check(const Clear& job) { check(job.state); }
+
+void check(const Merge& job) {
+  check(job.into);
+  check(job.from);
+  assert(job.into.rule == job.from.rule && job.into.type == job.from.type && job.into.count == job.from.count);
+  assert(job.into_weight >= 0 && job.from_weight >= 0);
+}
+
+void check(const Finish& job) {
+  check(job.state);
+  assert(job.quantity >= 0 && job.out != nullptr);
+}
+
+void check(const FinishBar& job) {
+  check(job.state);
+  check(job.bar);
+  assert(job.out != nullptr);
+}
+
+void check(const EndBatch& job) {
+  check(job.state);
+  check(job.bar);
+  assert(job.state.rule == rule_of<Variance> && job.sums != nullptr);
+}
+
+void check(const Scatter& job) {
+  assert(!is_integer(job.type) && job.to != nullptr && std::ranges::min(job.extent) >= 0);
+}
+
+void check(const Select& job) {
+  assert(job.count >= 0 && job.workspace != nullptr && job.matches != nullptr);
+  assert(job.capacity == 0 || (job.capacity > 0 && job.records != nullptr));
+}
+
+}  // namespace
+
+void check_preconditions(const Job& job) {
+  std::visit([](const auto& one) { check(one); }, job);
+}
+
+#endif
+}  // namespace fieldfold::kernels

@@ -1,0 +1,67 @@
+// Stash now, fold later: takes each step's arrays into the rings, and says when the rings must be emptied.
+#pragma once
+
+#include <vector>
+
+#include "plugin/base/context.hpp"
+#include "plugin/fold/loans.hpp"
+#include "plugin/fold/ring.hpp"
+#include "plugin/plan/budget.hpp"
+#include "plugin/time/time_state.hpp"
+
+namespace fieldfold::plugin {
+
+class Rings {
+ public:
+  /// Chooses the depth, or refuses a plan that does not fit into memory. `step` is the one that the plan's inputs were
+  /// surveyed from, and `old_state` is as in Allowance. Collective.
+  Rings(Context& context, const Plan& plan, const Loans& loans, const fieldfold_step& step, double old_state);
+
+  [[nodiscard]] const Budget& budget() const { return budget_; }
+  [[nodiscard]] const Views& views() const { return reader_.views(); }
+  [[nodiscard]] std::span<Ring> all() { return rings_; }
+
+  /// Allocates the slots. If there is no memory for them after all the depth shrinks, unless the YAML sets it.
+  void allocate();
+  /// Frees the slots of the empty rings. A step would allocate them again.
+  void free();
+
+  [[nodiscard]] bool needs(const StepActions& due, int input) const;
+  /// Checks the arrays and makes room. It changes no result.
+  void load(const fieldfold_step& step, const StepActions& due);
+  /// Queues the loaded step, and returns its slot.
+  int stash();
+  /// Whether the tapes must be folded and the rings emptied at the end of that step.
+  [[nodiscard]] bool must_empty() const { return must_empty_; }
+  /// Makes all slots free again. Every tape must have been folded.
+  void empty();
+
+  /// Reduces those inputs of a step and keeps nothing of it. All steps before it must be folded and gathered.
+  void probe(const fieldfold_step& step, std::span<const char> inputs);
+
+  /// How many buffers the loans of that input should go round.
+  [[nodiscard]] int loan_count(int input) const;
+  /// Whether a step that is not folded yet lies in that lent buffer.
+  [[nodiscard]] bool refers_to(const std::byte* buffer) const;
+
+ private:
+  [[nodiscard]] int input_of(int ring) const { return plan_.field_of(ring).input; }
+  [[nodiscard]] bool is_lent(int input) const;
+  [[nodiscard]] Intake choose_intake(int ring) const;
+  [[nodiscard]] bool folds(const StepActions& due, int ring) const;
+
+  Context& context_;
+  const Plan& plan_;
+  const Loans& loans_;
+  ArrayReader reader_;
+  std::vector<char> needed_;
+  std::vector<Intake> intakes_;
+  Allowance allowance_;
+  Budget budget_;
+  std::vector<Ring> rings_;
+  int held_ = 0;  ///< This many steps are in the rings.
+  bool step_folds_ = false;
+  bool must_empty_ = false;
+};
+
+}  // namespace fieldfold::plugin

@@ -1,0 +1,38 @@
+// What the solver's inputs and the fields that are averaged have in common.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/types.hpp"
+#include "plugin/base/memory_space.hpp"
+#include "plugin/space/box.hpp"
+
+namespace fieldfold::plugin {
+
+class Mesh;
+
+/// A named quantity on a mesh, and how its values are spread over boxes and ranks.
+struct Variable {
+  std::string name;
+  std::shared_ptr<const Mesh> mesh;
+  int components = 1;
+  bool is_particle = false;  ///< Its length may change at every step, so it cannot be averaged.
+  Axes on_nodes{};
+  kernels::Type type = kernels::Type::float64;
+  MemorySpace space = MemorySpace::host;
+  std::vector<Box> boxes;   ///< This rank's boxes are in the order of its arrays.
+  std::vector<Placed> all;  ///< Every rank's boxes are in rank order.
+  std::size_t first = 0;    ///< This rank's boxes begin here among those.
+
+  /// The box of all its values.
+  [[nodiscard]] Box whole() const;
+  /// The part of one of `boxes` that counts: without the nodes that an earlier box holds too, and without the last
+  /// node of each axis in `wrapped`, which is the first again.
+  [[nodiscard]] std::vector<Box> owned(std::size_t box, const Axes& wrapped) const;
+  /// Refuses boxes of this rank that share more than boundary nodes with an earlier box.
+  void check_overlaps() const;
+};
+
+}  // namespace fieldfold::plugin
