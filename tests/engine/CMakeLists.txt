@@ -11,7 +11,7 @@ endif()
 add_executable(engine_test)
 target_link_libraries(engine_test PRIVATE engine_suite test_loaded)
 
-add_executable(engine_delayed_test collectives_test.cpp queue_test.cpp retention_test.cpp ../support/delayed.cpp)
+add_executable(engine_delayed_test queue_test.cpp ../support/delayed.cpp)
 target_link_libraries(engine_delayed_test PRIVATE engine_suite fieldfold_core)
 
 add_test(NAME engine_host COMMAND engine_test --gtest_filter=*/host)

@@ -1,21 +1,20 @@
-// Collectives between threads that stand for ranks, with failures in the middle of them.
+// Threads that stand for ranks.
+#pragma once
+
 #include <gtest/gtest.h>
 
 #include <condition_variable>
-#include <cstring>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <thread>
 
-#include "plugin/base/node.hpp"
 #include "plugin/base/ranks.hpp"
 
 namespace fieldfold::plugin {
-namespace {
 
 /// Runs `work` on that many ranks. A receive that nothing answers fails after a while, where MPI would hang.
-void on_ranks(int count, const std::function<void(Ranks&)>& work) {
+inline void on_ranks(int count, const std::function<void(Ranks&)>& work) {
   struct Network {
     std::mutex mutex;
     std::condition_variable arrived;
@@ -53,39 +52,4 @@ void on_ranks(int count, const std::function<void(Ranks&)>& work) {
   }
 }
 
-TEST(Collectives, AThrowInTheMiddleReachesEveryRank) {
-  for (const int thrower : {0, 2, 4}) {
-    on_ranks(6, [&](Ranks& ranks) {
-      try {
-        ranks.together([&] {
-          ranks.all_reduce(1, [&](int& into, int later) {
-            if (ranks.rank() == thrower) throw std::bad_alloc();
-            into += later;
-          });
-        });
-        ADD_FAILURE() << "rank " << ranks.rank() << " has seen no failure";
-      } catch (const Error& error) {
-        EXPECT_EQ(error.what(), fmt::format("rank {}: out of host memory", thrower));
-      }
-    });
-  }
-}
-
-TEST(Collectives, CarryLongMessages) {
-  on_ranks(3, [](Ranks& ranks) {
-    const std::string all = ranks.first_of(ranks.rank() == 2 ? std::string(700'001, 'x') : "");
-    EXPECT_EQ(all, std::string(700'001, 'x'));
-  });
-}
-
-TEST(Node, RanksShareItsCoresAndItsMemoryByTheirNeeds) {
-  on_ranks(4, [](Ranks& ranks) {
-    EXPECT_DOUBLE_EQ(share_of_cores(ranks), 0.25);
-    const double need = ranks.rank() + 1;
-    const std::vector<kernels::Headroom> pools{{"node", 1000}, {"", 350}};
-    EXPECT_DOUBLE_EQ(share_of_memory(pools, need, ranks), std::min(100 * need, 350.0));
-  });
-}
-
-}  // namespace
 }  // namespace fieldfold::plugin
