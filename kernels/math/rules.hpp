@@ -5,6 +5,7 @@
 
 #include "kernels/math/rules/covariances.hpp"
 #include "kernels/math/rules/extrema.hpp"
+#include "kernels/math/rules/extremum_times.hpp"
 #include "kernels/math/rules/harmonic.hpp"
 #include "kernels/math/rules/moments.hpp"
 
@@ -32,7 +33,7 @@ template <class T>
 using Rules = RuleList<Mean, WithExtrema<Mean, T>,                    //
                        Variance, WithExtrema<Variance, T>,            //
                        HigherMoments, WithExtrema<HigherMoments, T>,  //
-                       Cross, Tensor2, Tensor3, Harmonic>;
+                       ExtremumTimes<T>, Cross, Tensor2, Tensor3, Harmonic>;
 
 template <class R>
 inline constexpr Rule rule_of = Rules<double>::find<R>();

@@ -14,12 +14,14 @@ using kernels::quantity_of;
 using kernels::Reduce;
 using kernels::Variance;
 using Extrema = kernels::WithExtrema<Mean>;
+using Times = kernels::ExtremumTimes<>;
 using Kind = Diagnostic::Kind;
 using Method = Statistic::Method;
 
 constexpr UnitPowers no_unit{};
 constexpr UnitPowers field_unit{.field = 1};
 constexpr UnitPowers squared_unit{.field = 2};
+constexpr UnitPowers time_unit{.time = 1};
 
 constexpr input::Limits never_fades{.can_fade = false, .reason = "an extreme does not fade"};
 
@@ -37,6 +39,10 @@ constexpr std::array statistics{
               quantity_of<Extrema>(Extrema::Quantity::min), field_unit, never_fades},
     Statistic{"max", "The greatest sample",
               quantity_of<Extrema>(Extrema::Quantity::max), field_unit, never_fades},
+    Statistic{"time_of_min", "The time of the first sample that reached the minimum",
+              quantity_of<Times>(Times::Quantity::time_of_min), time_unit, never_fades},
+    Statistic{"time_of_max", "The time of the first sample that reached the maximum",
+              quantity_of<Times>(Times::Quantity::time_of_max), time_unit, never_fades},
     Statistic{"skewness", "The third central moment over std^3",
               quantity_of<HigherMoments>(HigherMoments::Quantity::skewness), no_unit},
     Statistic{"kurtosis", "The fourth central moment over std^4; 3 for a normal",

@@ -13,6 +13,7 @@ namespace {
 FIELDFOLD_ON_EACH_BACKEND(Statistics);
 
 const std::vector<std::string> moments{"mean", "variance", "std", "rms", "min", "max", "skewness", "kurtosis"};
+const std::vector<std::string> times{"time_of_min", "time_of_max"};
 const Grid grid{{5, 4}};
 const Field density{"rho", with_holes(noise(4, 0.5, 3), 0, 0.3)};
 
@@ -52,6 +53,23 @@ TEST_P(Statistics, ACollapsedConstantHasNoSkewness) {
   EXPECT_EQ(solver.read("a", "x", "variance"), Values(rows, 0));
   EXPECT_TRUE(near(solver.read("a", "x", "skewness"), Values(rows, NAN)));
   EXPECT_TRUE(near(solver.read("a", "x", "kurtosis"), Values(rows, NAN)));
+}
+
+TEST_P(Statistics, TheTimeOfAnExtremeIsThatOfItsFirstSample) {
+  // With so few levels each extreme is reached again and again, in each pane and in each cell that is pooled.
+  const auto levels = [signal = noise(1, 0, 4)](int step, const Index& index, int component) {
+    return std::floor(signal(step, index, component));
+  };
+  for (const int type : {FIELDFOLD_FLOAT64, FIELDFOLD_FLOAT32, FIELDFOLD_INT32}) {
+    const Problem problem{grid, {{"x", levels, type, 3}, density}, uneven_steps(40)};
+    for (const Recipe& recipe : std::vector<Recipe>{{.statistics = times},
+                                                    {.statistics = {"max", "covariance", "time_of_max"}},
+                                                    {.statistics = times, .length = in_steps(12), .every = in_steps(3)},
+                                                    {.statistics = times, .collapse = {true}, .weight = "rho"},
+                                                    {.statistics = times, .missing = 3}}) {
+      EXPECT_TRUE(is_right(problem, recipe)) << recipe.yaml();
+    }
+  }
 }
 
 TEST_P(Statistics, CovariancesTakeFieldsOfAnyTypeAndLength) {
@@ -165,6 +183,7 @@ class Dice {
       if (one_in(3)) recipe.statistics.emplace_back(statistic);
     }
     if (one_in(recipe.decay ? 8 : 2)) recipe.statistics.insert(recipe.statistics.end(), {"min", "max"});
+    if (!recipe.decay && seed_ % 3 == 0) recipe.statistics.insert(recipe.statistics.end(), times.begin(), times.end());
     if (one_in(4)) recipe.covariances = {{"x", "T"}};
     if (one_in(4)) recipe.harmonics = {0.11 / recipe.sample, 0.24 / recipe.sample};
     if (one_in(4)) recipe.weight = "rho";

@@ -185,7 +185,7 @@ def test_boundary_faces_count_in_no_diagnostic(make):
 
 
 def test_statistics_have_the_right_dimensions_and_openfoam_reads_them(make):
-    statistics = ["mean", "std", "rms", "min", "max", "skewness", "kurtosis", "stderr"]
+    statistics = ["mean", "std", "rms", "min", "max", "skewness", "kurtosis", "stderr", "time_of_max"]
     averages = {
         "a": {"fields": ["U", "p", "grad(U)"], "statistics": statistics, "covariances": [["U", "p"], ["grad(U)", "U"]]},
         "h": {"fields": ["p"], "harmonics": [1.0]},
@@ -203,6 +203,7 @@ def test_statistics_have_the_right_dimensions_and_openfoam_reads_them(make):
     expected = {  # Class, powers of metres and seconds, values.
         "a_U_std": ("Vector", 1, -1, u.std(0)),
         "a_U_max": ("Vector", 1, -1, u.max(0)),
+        "a_p_time_of_max": ("Scalar", 0, 1, (p.argmax(0) + 1) / 32),
         "a_grad(U)_mean": ("Tensor", 0, -1, gradient.mean(0)),
         "a_p_kurtosis": ("Scalar", 0, 0, np.mean((p - p.mean(0)) ** 4, 0) / p.var(0) ** 2),
         "a_U_p_covariance": ("Vector", 3, -3, covariance(u, p)),

@@ -183,9 +183,16 @@ class Pool {
     // One rounding of the running mean, and what that does to a deviation from it.
     const Real rounding = 1e-15 * std::max(std::abs(least->x), std::abs(most->x));
     const Real blur = 1e-12 * std::sqrt(variance) + 10 * rounding;
+    const auto first_time_of = [&](Real x) {
+      Real earliest = HUGE_VAL;
+      for (const Sample& s : samples_) earliest = s.x == x ? std::min(earliest, s.time) : earliest;
+      return earliest;
+    };
 
     if (name == "min") return within(least->x, 0);
     if (name == "max") return within(most->x, 0);
+    if (name == "time_of_min") return within(first_time_of(least->x), 1e-12);
+    if (name == "time_of_max") return within(first_time_of(most->x), 1e-12);
     if (name == "mean") return within(mean, blur);
     if (name == "rms") return within(std::sqrt(mean * mean + variance), blur);
     if (name == "std") return within(std::sqrt(variance), blur);

@@ -1,0 +1,47 @@
+// The time of the first sample that reached the minimum, and of the first that reached the maximum.
+#pragma once
+
+#include "kernels/math/rules/extrema.hpp"
+#include "kernels/math/rules/moments.hpp"
+
+namespace fieldfold::kernels {
+
+template <class T = double>
+struct ExtremumTimes : WithExtrema<Mean, T> {
+  using Extrema = WithExtrema<Mean, T>;
+  static constexpr const char* family = "times of extrema";
+  enum class Quantity { time_of_min, time_of_max };
+
+  double time_of_min = highest<double>;
+  double time_of_max = highest<double>;
+
+  template <class Visit>
+  FIELDFOLD_INLINE constexpr void planes(Visit visit) {
+    Extrema::planes(visit);
+    visit(Plane{"time_of_min", Role::record}, time_of_min);
+    visit(Plane{"time_of_max", Role::record}, time_of_max);
+  }
+
+  FIELDFOLD_INLINE void update(const Observation<T, 1>& seen) {
+    time_of_min = seen.is_valid & (seen.x[0] < this->min) ? seen.time : time_of_min;
+    time_of_max = seen.is_valid & (seen.x[0] > this->max) ? seen.time : time_of_max;
+    Extrema::update(seen);
+  }
+
+  /// The earlier time wins a tie, whichever cell has it, since `collapse` merges cells that cover the same time.
+  FIELDFOLD_INLINE void merge(const ExtremumTimes& other, double weight, double other_weight) {
+    if (other.min < this->min || (other.min == this->min && other.time_of_min < time_of_min)) {
+      time_of_min = other.time_of_min;
+    }
+    if (other.max > this->max || (other.max == this->max && other.time_of_max < time_of_max)) {
+      time_of_max = other.time_of_max;
+    }
+    Extrema::merge(other, weight, other_weight);
+  }
+
+  [[nodiscard]] FIELDFOLD_INLINE double finish(Quantity quantity, CellWeight /*weight*/) const {
+    return quantity == Quantity::time_of_min ? time_of_min : time_of_max;
+  }
+};
+
+}  // namespace fieldfold::kernels
