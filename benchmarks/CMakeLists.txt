@@ -1,4 +1,4 @@
-# Like any host, the benchmark knows fieldfold only by its headers.
+# Like any solver, the benchmark knows fieldfold only by its headers.
 add_executable(fieldfold_benchmark main.cpp table.cpp cpu_cases.cpp peer_openmp.cpp)
 target_link_libraries(fieldfold_benchmark PRIVATE fieldfold::headers fmt::fmt-header-only OpenMP::OpenMP_CXX)
 set_target_properties(fieldfold_benchmark PROPERTIES BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

@@ -11,7 +11,7 @@ PEERS = ["hand-fused CUDA", "fused Kokkos", "Thrust", "torch.compile", "CuPy"]
 
 
 def read_copies(page: Path) -> dict[tuple[str, str], str]:
-    """The fourth column, by case and contender. A row without a case belongs to the one above."""
+    """Reads the fourth column, by case and contender. A row without a case belongs to the one above."""
     copies = {}
     case = ""
     for line in page.read_text().splitlines():

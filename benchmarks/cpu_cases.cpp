@@ -20,7 +20,7 @@ constexpr std::int64_t side = 320;
 constexpr std::int64_t cells = side * side * side;
 constexpr Timing timing{.steps = 16, .rounds = 3, .warm_up = 16};
 
-/// On huge pages, like fieldfold's own memory, and first touched by the threads that will use it.
+/// Makes an array on huge pages, like fieldfold's own memory, and first touched by the threads that will use it.
 template <class T, class Value>
 std::shared_ptr<T> make_plane(Value value) {
   void* memory = nullptr;

@@ -34,7 +34,7 @@ inline double time_on_gpu(const Stepper& step, const Timing& timing = {}) {
   });
 }
 
-/// Zeros.
+/// Allocates an array of zeros on the device.
 template <class T>
 std::shared_ptr<T> device_array(std::int64_t count) {
   T* data = nullptr;
@@ -59,7 +59,7 @@ class Inputs {
 
   const T* operator[](std::int64_t step) const { return data_.get() + step % 2 * count_; }
 
-  /// Of a device-to-device copy of `count` of its values.
+  /// Times a device-to-device copy of `count` of the input's values.
   double time_copy(std::int64_t count, const Timing& timing = {}) const {
     const auto to = device_array<T>(count);
     const auto copy = [&](std::int64_t n) {

@@ -23,13 +23,13 @@ Summary<T> step_with_thrust(const StandardStep<T>& step);
 template <class T>
 void step_with_kokkos(const StandardStep<T>& step, Summary<T>* summary);
 
-/// avg = (n avg + x) / (n + 1)
+/// Computes avg = (n avg + x) / (n + 1).
 void step_one_liner(const float* x, float* average, std::int64_t cells, std::int64_t n);
 
 /// Two averages of the means of u and p, the Reynolds stresses and the variance of p.
 struct FlowStep {
   static constexpr int planes = 11;
-  const double* velocity;  ///< Interleaved.
+  const double* velocity;  ///< The velocity, with its components interleaved.
   const double* pressure;
   double* state;
   std::int64_t cells;

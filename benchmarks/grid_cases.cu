@@ -22,7 +22,7 @@ fieldfold::Array device_field(const char* name, const T* data, std::int64_t side
   return fieldfold::field(name, data, {side, side, side}).memory(FIELDFOLD_CUDA);
 }
 
-/// The device memory that has been taken since its construction.
+/// Measures the device memory that has been taken since the gauge's construction.
 class MemoryGauge {
  public:
   double bytes_a_cell(std::int64_t cells) const { return (before_ - free_bytes()) / static_cast<double>(cells); }

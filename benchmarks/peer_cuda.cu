@@ -24,7 +24,7 @@ __device__ void write_block_summary(const Summary<T>& mine, Summary<T>* to) {
   if (threadIdx.x == 0) *to = all;
 }
 
-/// With 16-byte accesses, but for the rows of boxes, which are not aligned.
+/// Does a whole step with 16-byte accesses, but for the rows of boxes, which are not aligned.
 template <class T, bool Boxes>
 __global__ void fused(StandardStep<T> s, Summary<T>* summaries) {
   constexpr int size = 16 / sizeof(T);

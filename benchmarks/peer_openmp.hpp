@@ -5,7 +5,7 @@
 
 namespace bench {
 
-/// Masked stores save traffic on some processors and are slow on others, so the benchmark tries both ways.
+/// Masked stores save traffic on some CPUs and are slow on others, so the benchmark tries both ways.
 template <class T, bool MaskedStores>
 Summary<T> step_with_openmp(const StandardStep<T>& step);
 

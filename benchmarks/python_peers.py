@@ -20,7 +20,7 @@ STANDARD = {
 
 
 def time_steps(step: Callable[[int], object], steps: int) -> float:
-    """Seconds a step in the median of five rounds, after one to warm up."""
+    """Returns the seconds a step in the median of five rounds, after one to warm up."""
     rounds = []
     for first in range(0, 6 * steps, steps):
         start = time.perf_counter()

@@ -6,7 +6,7 @@
 
 namespace bench {
 
-/// Logs nothing and, unless `output` says otherwise, writes nothing.
+/// Makes an averager that logs nothing and, unless `output` says otherwise, writes nothing.
 inline fieldfold::Averager quiet_averager(const std::string& yaml, const std::string& output = "false") {
   fieldfold::Options options;
   options.config_text = yaml + "output: " + output + "\ncheckpoint: false\n";

@@ -8,7 +8,7 @@
 
 namespace bench {
 
-/// Keeps Thrust's temporary memory between calls, so that it is not timed on cudaMalloc. One block of each size.
+/// Keeps Thrust's temporary memory between calls, one block of each size, so that Thrust is not timed on cudaMalloc.
 class Scratch {
  public:
   using value_type = char;

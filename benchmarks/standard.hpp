@@ -24,7 +24,7 @@ std::string type_name() {
   return (std::is_integral_v<T> ? "int" : "float") + std::to_string(8 * sizeof(T));
 }
 
-/// Uniform in [0, 1), from SplitMix64.
+/// Returns a uniform number in [0, 1), from SplitMix64.
 BENCH_FUNCTION double noise(std::uint64_t i) {
   i = (i + 1) * 0x9e3779b97f4a7c15;
   i = (i ^ (i >> 30)) * 0xbf58476d1ce4e5b9;
@@ -41,7 +41,7 @@ struct StandardStep {
   T* min;
   T* max;
   std::int64_t cells;
-  double share;  ///< 1 / the number of samples.
+  double share;  ///< A sample's share, 1 / the number of samples.
 
   BENCH_FUNCTION void update_moments(double value, double& cell_mean, double& cell_moment) const {
     const double d = value - cell_mean;

@@ -13,25 +13,25 @@ namespace bench {
 using Stepper = std::function<void(std::int64_t n)>;
 
 struct Timing {
-  /// In a round. A multiple of 32 holds the same number of folds and exchanges in every round.
+  /// The steps in a round. A multiple of 32 holds the same number of folds and exchanges in every round.
   int steps = 64;
   int rounds = 5;
   int warm_up = 64;
 };
 
-/// Seconds a step in the median round, by the wall clock. Each round ends with `finish`.
+/// Returns the seconds a step in the median round, by the wall clock. Each round ends with `finish`.
 double time_steps(
     const Stepper& step, const Timing& timing, const std::function<void()>& finish = [] {});
 
-/// Prints its rows as they come, in Markdown.
+/// A Markdown table that prints its rows as they come.
 class Table {
  public:
-  /// Of the cases whose names contain one of `filters` or, with none, of all.
+  /// Makes a table of the cases whose names contain one of `filters` or, with no filters, of all cases.
   explicit Table(std::vector<std::string> filters);
 
   /// Begins a case, if it is wanted.
   [[nodiscard]] bool begin(const std::string& name);
-  /// The row that the rest of the case is measured in.
+  /// Adds the copy's row, which is the unit that the rest of the case is measured in.
   void add_copy(double seconds);
   void add(const std::string& who, double seconds, std::optional<double> bytes_a_cell = std::nullopt);
 

@@ -5,7 +5,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(EXPAT REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(yaml-cpp 0.7 REQUIRED)
-if(NOT TARGET yaml-cpp::yaml-cpp)  # Its name before 0.8.
+if(NOT TARGET yaml-cpp::yaml-cpp)  # The target had another name before 0.8.
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 

@@ -5,7 +5,7 @@ find_package(MPI QUIET COMPONENTS C)
 function(fieldfold_example name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE fieldfold::headers)
-  # So that the system's search finds this build's library.
+  # The run path lets the system's search find this build's library.
   set_target_properties(${name} PROPERTIES CXX_STANDARD 17 BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   if(ARGC GREATER 2)
     target_compile_definitions(${name} PRIVATE DEFAULT_CONFIG="${CMAKE_CURRENT_SOURCE_DIR}/${ARGV2}")
@@ -18,7 +18,7 @@ foreach(name slab pairs)
   fieldfold_example(${name} particles/${name}.cpp particles/${name}.yaml)
   target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX)
   if(FIELDFOLD_HAS_CUDA)
-    # The same source, through nvcc.
+    # The same source goes through nvcc too.
     file(CONFIGURE OUTPUT ${name}.cu CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/particles/${name}.cpp\"\n")
     fieldfold_example(${name}_cuda ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu particles/${name}.yaml)
     target_compile_options(${name}_cuda PRIVATE --extended-lambda)
@@ -30,7 +30,7 @@ if(TARGET fieldfold_kokkos)
   target_link_libraries(discharge PRIVATE fieldfold_kokkos)
   if(MPI_C_FOUND)
     target_link_libraries(discharge PRIVATE MPI::MPI_C)
-    # MPI's C interface is all that it uses.
+    # The example uses only MPI's C interface.
     target_compile_definitions(discharge PRIVATE DISCHARGE_MPI OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   endif()
 endif()

@@ -8,13 +8,13 @@
 #define HOST_DEVICE
 #endif
 
-/// A stream of random numbers for one particle (SplitMix64), the same on every processor.
+/// A stream of random numbers for one particle (SplitMix64), the same on every CPU and GPU.
 class Random {
  public:
   Random() = default;
   HOST_DEVICE explicit Random(std::uint64_t seed) : state_(seed) { state_ = next(); }
 
-  /// Between 0 and 1, and neither.
+  /// Returns a number strictly between 0 and 1.
   HOST_DEVICE double uniform() { return (static_cast<std::int64_t>(next() >> 12) + 0.5) * 0x1p-52; }
 
  private:

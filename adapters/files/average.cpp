@@ -25,7 +25,7 @@ auto about(const Frame& frame, Action action) {
   }
 }
 
-/// False if the call reported a bad value. It has then still done its work.
+/// Makes the call, and returns false if it reported a bad value. The call has then still done its work.
 template <class Call>
 bool is_clean(Call call) {
   try {
@@ -38,7 +38,8 @@ bool is_clean(Call call) {
   }
 }
 
-/// Also finds a mistake in the YAML before any data is read or any file is touched.
+/// Returns the fields that the YAML names. It also finds a mistake there before any data is read or any file is
+/// touched.
 std::vector<std::string> named_fields(Options options) {
   options.dry_run = true;
   options.log = [](int /*level*/, const char* /*text*/) {};
@@ -68,7 +69,7 @@ bool average(const Options& options, const AverageRequest& request) {
   }
   if (!frames.front().time) tell("the files have no times, so they count equally, as the times 1, 2, ...");
 
-  // All the arrays of the first file, so that a wrong name can be answered with those that there are.
+  // All the arrays of the first file are read, so that a wrong name can be answered with those that there are.
   DataSet data = read_data(frames.front().pieces, fields, Keep::all_arrays);
   const Mesh mesh = about(frames.front(), [&] { return Mesh(*data, fields, request.prefer_points); });
 

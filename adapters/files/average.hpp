@@ -11,11 +11,11 @@ struct AverageRequest {
   std::vector<std::string> series;
   bool ignore_times = false;
   bool prefer_points = false;
-  bool continues = false;  ///< The saved average goes on.
-  bool is_moving = false;  ///< Even though that was on a mesh with other coordinates.
+  bool continues = false;  ///< Whether the saved average goes on.
+  bool is_moving = false;  ///< Whether the saved average may come from a mesh with other coordinates.
 };
 
-/// False if the files held bad values. The results are then written without them.
+/// Averages the series. Returns false if the files held bad values; the results are then written without them.
 bool average(const Options& options, const AverageRequest& request);
 
 }  // namespace fieldfold::files

@@ -9,7 +9,7 @@
 namespace fieldfold::files {
 
 struct CheckRequest {
-  std::vector<std::int64_t> cells;  ///< Without them there is no grid, and so no memory figure.
+  std::vector<std::int64_t> cells;  ///< The grid's size. Without it there is no grid, and so no memory figure.
   std::vector<double> origin;
   std::vector<double> spacing;
   std::vector<std::string> vectors;

@@ -8,11 +8,11 @@
 
 namespace fieldfold::files {
 
-/// One line, which leaves no bar half drawn.
+/// Prints one line, and leaves no bar half drawn.
 void tell(std::string_view text);
 void warn(std::string_view text);
 
-/// Redrawn in place on a terminal. In a log it is a line for each tenth.
+/// A progress bar, redrawn in place on a terminal. In a log it is a line for each tenth.
 class Progress {
  public:
   Progress(std::string label, std::size_t total);

@@ -30,7 +30,7 @@ DataSet structure_of(vtkDataSet& data) {
   return copy;
 }
 
-/// Empty unless it is a lattice.
+/// Returns a lattice's coordinates, or empty ones for any other mesh.
 Coordinates coordinates_of(vtkDataSet& data) {
   Coordinates coordinates;
   if (auto* image = vtkImageData::SafeDownCast(&data); image && image->GetDirectionMatrix()->IsIdentity()) {
@@ -70,7 +70,7 @@ std::optional<std::int32_t> plugin_type(int vtk_type) {
   }
 }
 
-/// In a type that the plugin takes. `arrays` owns it.
+/// Returns the named array in a type that the plugin takes. `arrays` owns it.
 vtkDataArray& values_of(vtkDataSetAttributes& arrays, const std::string& name) {
   vtkDataArray* values = arrays.GetArray(name.c_str());
   if (!values) throw std::runtime_error(fmt::format("lacks the array '{}' that the first file has", name));

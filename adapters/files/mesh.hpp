@@ -26,9 +26,9 @@ class Mesh {
   /// Gives the averager the grid and the fields.
   void introduce(Averager& averager, bool is_moving) const;
 
-  /// Refuses another mesh. Points may move, if they stay as many: then this is true.
+  /// Returns whether the points have moved, which they may if they stay as many. Refuses another mesh.
   bool has_moved(vtkDataSet& data) const;
-  /// Views of the fields, valid as long as `data` is.
+  /// Returns views of the fields, valid as long as `data` is.
   std::vector<Array> fields_of(vtkDataSet& data) const;
 
   /// Whether that field, or the pair of fields `A_B`, lies on points.
@@ -47,8 +47,8 @@ class Mesh {
 
   DataSet structure_;
   std::map<std::string, Field> fields_;
-  std::array<std::vector<double>, 3> coordinates_;  ///< Of a lattice's points.
-  std::string axes_;                                ///< Those of a lattice's axes that have more than one point.
+  std::array<std::vector<double>, 3> coordinates_;  ///< The coordinates of a lattice's points.
+  std::string axes_;                                ///< The axes of a lattice that have more than one point.
 };
 
 }  // namespace fieldfold::files

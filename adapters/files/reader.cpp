@@ -34,7 +34,7 @@ using Object = vtkSmartPointer<vtkDataObject>;
 
 thread_local std::string first_complaint;
 
-/// VTK's readers only print their failures, and go on with whatever they have.
+/// Collects the failures of VTK's readers, which only print them and go on with whatever they have.
 class Complaints : public vtkOutputWindow {
  public:
   static Complaints* New() { VTK_STANDARD_NEW_BODY(Complaints); }

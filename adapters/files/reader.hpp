@@ -1,4 +1,4 @@
-// VTK files -> data sets. Every failure is an exception that names the file.
+// Reads VTK files into data sets. Every failure is an exception that names the file.
 #pragma once
 
 #include <vtkDataSet.h>
@@ -24,7 +24,7 @@ void require_readable(const Path& path);
 
 enum class Keep { all_arrays, only_fields };
 
-/// The pieces of one step as one data set. If some blocks hold any of `fields`, the others are left out.
+/// Reads the pieces of one step as one data set. If some blocks hold any of `fields`, the others are left out.
 DataSet read_data(const std::vector<Path>& pieces, const std::vector<std::string>& fields, Keep keep);
 
 /// The time in a file's field data, if there is one.
@@ -32,7 +32,7 @@ std::optional<double> read_time(const Path& path);
 
 vtkSmartPointer<vtkXMLDataElement> read_xml(const Path& path);
 
-/// The highest of its cells'. 0 for a cloud of points.
+/// Returns the highest dimension of the mesh's cells, or 0 for a cloud of points.
 int dimension_of(vtkDataSet& data);
 
 }  // namespace fieldfold::files

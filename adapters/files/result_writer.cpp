@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Whole or not at all.
+/// Writes the file whole or not at all.
 void write_file(const Path& path, std::string_view bytes) {
   fs::create_directories(path.parent_path());
   const Path temporary = path.string() + ".fieldfold-tmp";
@@ -63,7 +63,7 @@ void add_array(Averager& averager, const ResultName& name, const Mesh& mesh, Sna
   snapshot.data->GetAttributes(place)->AddArray(values);
 }
 
-/// By phase bin, without those that have no samples yet.
+/// Returns an average's snapshots by phase bin, leaving out bins that have no samples yet.
 std::map<int, Snapshot> collect(Averager& averager, const std::string& average, const Mesh& mesh) {
   std::map<int, Snapshot> snapshots;
   for (const ResultName& name : averager.results()) {
@@ -89,7 +89,7 @@ void add_field_data(vtkDataSet& data, const char* name, std::initializer_list<ty
   data.GetFieldData()->AddArray(values);
 }
 
-/// Returns the file's extension.
+/// Writes a snapshot, and returns the file's extension.
 std::string write_snapshot(const Path& stem, const Snapshot& snapshot, const fieldfold_output& output) {
   const auto& [data, stamp] = snapshot;
   add_field_data<vtkDoubleArray>(*data, "interval", {stamp.begin, stamp.end});
@@ -105,7 +105,7 @@ std::string write_snapshot(const Path& stem, const Snapshot& snapshot, const fie
   writer->SetCompressorType(output.compression == FIELDFOLD_COMPRESSION_LZ4    ? vtkXMLWriter::LZ4
                             : output.compression == FIELDFOLD_COMPRESSION_ZLIB ? vtkXMLWriter::ZLIB
                                                                                : vtkXMLWriter::NONE);
-  writer->WriteToOutputStringOn();  // Its own file handling misses a full disk.
+  writer->WriteToOutputStringOn();  // The writer's own file handling misses a full disk.
   std::string extension = fmt::format(".{}", writer->GetDefaultFileExtension());
   const Path path = stem.string() + extension;
   if (!writer->Write() || writer->GetErrorCode() != 0) throw FileError(path, "cannot be written: VTK failed");
@@ -113,7 +113,7 @@ std::string write_snapshot(const Path& stem, const Snapshot& snapshot, const fie
   return extension;
 }
 
-/// The entries of a .pvd, each a line.
+/// Reads the entries of a .pvd, one to a line.
 std::string read_entries(const Path& path) {
   std::string entries;
   std::ifstream file(path);
@@ -128,7 +128,7 @@ void write_entries(const Path& path, const std::string& entries) {
                        "</Collection>\n</VTKFile>\n");
 }
 
-/// One beyond every result in the folder, so that nothing is overwritten.
+/// Returns a number one beyond every result in the folder, so that nothing is overwritten.
 long long next_number(const Path& folder) {
   long long next = 0;
   if (!fs::is_directory(folder)) return next;

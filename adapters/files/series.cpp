@@ -16,7 +16,8 @@
 namespace fieldfold::files {
 namespace {
 
-/// In natural order, with step_9 before step_10. Patterns are expanded here too, for more files than a shell can pass.
+/// Lists the files in natural order, with step_9 before step_10. Patterns are expanded here too, for more files than a
+/// shell can pass.
 std::vector<Path> expand(const std::vector<std::string>& arguments) {
   std::vector<Path> paths;
   for (const std::string& argument : arguments) {
@@ -37,7 +38,7 @@ std::vector<Path> expand(const std::vector<std::string>& arguments) {
 
 double parse_time(const Path& index, const std::string& typed) {
   std::string text = typed;
-  std::replace(text.begin(), text.end(), 'D', 'E');  // As Fortran prints it.
+  std::replace(text.begin(), text.end(), 'D', 'E');  // Fortran prints exponents with a D.
   std::istringstream stream(text);
   double time = 0;
   if (char rest = 0; !(stream >> time) || stream >> rest) {
@@ -48,7 +49,7 @@ double parse_time(const Path& index, const std::string& typed) {
 
 Path listed_file(const Path& index, std::string name) {
   if (name.empty()) throw FileError(index, "an entry names no file");
-  std::replace(name.begin(), name.end(), '\\', '/');  // As Windows writes it.
+  std::replace(name.begin(), name.end(), '\\', '/');  // Windows writes paths with backslashes.
   return index.parent_path() / name;
 }
 
@@ -98,8 +99,8 @@ std::vector<Frame> frames_in(const Path& path) {
   return {Frame{{path}}};
 }
 
-/// Gives those that no list has timed the time in their file. That takes a pass over the files, unless the first has
-/// none.
+/// Gives each frame that no list has timed the time in its file. That takes a pass over the files, unless the first has
+/// no time.
 void read_times(std::vector<Frame>& frames) {
   const auto is_untimed = [](const Frame& frame) { return !frame.time; };
   const auto untimed = std::count_if(frames.begin(), frames.end(), is_untimed);

@@ -14,8 +14,8 @@ struct Frame {
   std::optional<double> time;
 };
 
-/// From .pvd and .series files, data files and patterns. There is at least one frame, and its files exist.
-/// Either no frame has a time, or all do and the times rise.
+/// Lists the frames of .pvd and .series files, data files and patterns. There is at least one frame, and its files
+/// exist. Either no frame has a time, or all do and the times rise.
 std::vector<Frame> list_frames(const std::vector<std::string>& arguments, bool ignore_times);
 
 }  // namespace fieldfold::files

@@ -26,7 +26,7 @@ void fieldfold_fortran_view(const CFI_cdesc_t* array, fieldfold_array* view) {
   }
   if (array->rank > 4) return;
   for (int axis = 0; axis < array->rank; ++axis) {
-    if (array->dim[axis].extent < 0) return; /* a(n, *) */
+    if (array->dim[axis].extent < 0) return; /* An assumed-size array, a(n, *), lacks its last extent. */
     view->extent[axis] = array->dim[axis].extent;
     view->stride[axis] = array->dim[axis].sm;
   }

@@ -80,7 +80,7 @@ contains
     call check(self, invoke(self%api%create, [c_loc(options), c_loc(self%handle)]), stat)
   end subroutine
 
-  !> A uniform grid (`cells`), a stretched one (the edges `x`, `y`, `z`), or a flat list of cells (`volumes`).
+  !> Describes a uniform grid (`cells`), a stretched one (the edges `x`, `y`, `z`), or a flat list of cells (`volumes`).
   subroutine grid(self, cells, origin, spacing, periodic, axes, x, y, z, volumes, ids, stat, centres, moving)
     class(fieldfold_averager), intent(inout) :: self
     integer, intent(in), optional :: cells(:)
@@ -301,7 +301,7 @@ contains
     if (wanted%components > 1) extents = [extents, int(wanted%components, c_int64_t)]
   end function
 
-  !> One column of diagnostics.csv: its latest `value` (`exact`, if it is an integer), and its summary so far.
+  !> Reads one column of diagnostics.csv: its latest `value` (`exact`, if it is an integer), and its summary so far.
   subroutine diagnostic(self, name, value, exact, total, mean, standard_error, stat)
     class(fieldfold_averager), intent(inout) :: self
     character(*), intent(in) :: name
@@ -382,7 +382,7 @@ contains
     deallocate (self%components_first)
   end subroutine
 
-  !> Why this averager's last failed call failed.
+  !> Returns why this averager's last failed call failed.
   function message(self)
     class(fieldfold_averager), intent(in) :: self
     character(:), allocatable :: message

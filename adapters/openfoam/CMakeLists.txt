@@ -28,7 +28,7 @@ else()
   set(destination ${CMAKE_INSTALL_LIBDIR})
 endif()
 
-# How that OpenFOAM was built: what its environment says, or else conda-forge's v2412.
+# Finds a setting that OpenFOAM was built with: what its environment says, or else that of conda-forge's v2412.
 function(openfoam_setting name default)
   set(${name} ${default} PARENT_SCOPE)
   if(DEFINED ENV{${name}})

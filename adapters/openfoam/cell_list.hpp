@@ -36,7 +36,7 @@ class CellList {
 
   std::int64_t size() const { return size_; }
 
-  /// Collective.
+  /// Gives the averager this list as its grid. The call is collective.
   void describe_to(Averager& averager) const {
     std::vector<double> volumes(mesh_.V().begin(), mesh_.V().end());
     volumes.resize(size_, 0.0);
@@ -82,12 +82,12 @@ class CellList {
   }
 
  private:
-  /// A cell's label in the undecomposed mesh; for a face, the number of cells plus its label there. Empty if the mesh
-  /// was made in parallel, and so has no such labels.
+  /// Returns each cell's label in the undecomposed mesh and, for each face, the number of cells plus its label there.
+  /// The list is empty if the mesh was made in parallel, and so has no such labels.
   std::vector<std::int64_t> global_ids() const {
     const bool decomposed = Foam::UPstream::parRun();
     const Foam::labelList cells = decomposed ? addressing("cellProcAddressing") : Foam::identity(mesh_.nCells());
-    // These count from 1, and their sign says whether the face was flipped.
+    // The face labels count from 1, and their sign says whether the face was flipped.
     const Foam::labelList faces = decomposed ? addressing("faceProcAddressing") : Foam::identity(mesh_.nFaces(), 1);
     if (!Foam::returnReduceAnd(cells.size() == mesh_.nCells() && faces.size() == mesh_.nFaces())) return {};
 

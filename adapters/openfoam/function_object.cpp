@@ -28,18 +28,19 @@ void print_log(int level, const char* text) {
   }
 }
 
-/// Where the previous run really stopped. The solver itself resumes from its directory's name, which is rounded.
+/// Returns the time at which the previous run really stopped. The solver itself resumes from its directory's name,
+/// which is rounded.
 double exact_start(const Foam::Time& time) {
   const Foam::scalar start = time.startTime().value();
   const Foam::IOdictionary saved(Foam::IOobject("time", Foam::Time::timeName(time.timeToUserTime(start)), "uniform",
                                                 time, Foam::IOobject::READ_IF_PRESENT, Foam::IOobject::NO_WRITE,
                                                 Foam::IOobject::NO_REGISTER));
   const Foam::scalar exact = time.userTimeToTime(saved.getOrDefault("value", time.timeToUserTime(start)));
-  // Any more than rounding, and the directory has been renamed or copied from another case.
+  // A difference beyond rounding means that the directory has been renamed or copied from another case.
   return Foam::mag(exact - start) < 0.5 * time.deltaTValue() ? exact : start;
 }
 
-/// Why the work failed, or nothing.
+/// Does the work, and returns why it failed, or an empty string.
 template <class Work>
 std::string failure_of(Work work) {
   try {
@@ -59,7 +60,7 @@ void fail_for_good(const std::string& failure) {
 
 }  // namespace
 
-// OpenFOAM's macros expect these.
+// OpenFOAM's macros expect these names.
 using Foam::functionObject;
 using Foam::word;
 
@@ -100,7 +101,7 @@ class FunctionObject final : public Foam::functionObjects::fvMeshFunctionObject 
 
   bool write() override {
     if (!results_ || !(time_.writeTime() || postProcess)) return true;
-    // First, since the solver's own fields are already on disk and a restart would begin from them.
+    // The checkpoint comes first: the solver's own fields are already on disk, and a restart would begin from them.
     const std::string failure = failure_of([&] { checkpoint(); });
     return guarded([&] {
       write_results();
@@ -231,7 +232,7 @@ class FunctionObject final : public Foam::functionObjects::fvMeshFunctionObject 
     if (stepped_index_ == time_.timeIndex() && !has_ended_) guarded([&] { checkpoint(); });
   }
 
-  /// It stays for as long as this time's directory does, in the case or decomposed in either way.
+  /// Writes a checkpoint that stays as long as this time's directory does, in the case or decomposed in either way.
   void checkpoint() {
     if (postProcess) return;
     std::vector<std::string> directories;

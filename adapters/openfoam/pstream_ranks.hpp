@@ -10,12 +10,12 @@ namespace fieldfold::openfoam {
 
 class PstreamRanks {
  public:
-  /// Collective. The communicator is a new one, so that these messages never meet the solver's.
+  /// Makes a new communicator, so that these messages never meet the solver's. The call is collective.
   PstreamRanks() : communicator_(Foam::UPstream::worldComm, Foam::labelRange(Foam::UPstream::nProcs())) {}
   PstreamRanks(const PstreamRanks&) = delete;
   PstreamRanks& operator=(const PstreamRanks&) = delete;
 
-  /// Null in a serial run.
+  /// Returns the ranks, or null in a serial run.
   const fieldfold_ranks* get() const { return Foam::UPstream::parRun() ? &ranks_ : nullptr; }
 
  private:

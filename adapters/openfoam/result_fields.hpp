@@ -21,7 +21,7 @@ class ResultFields {
       : mesh_(mesh), cells_(cells), dimensions_(std::move(dimensions)) {}
 
   /// Registers and writes the results that have samples: those that close has cut short, or else all others. OpenFOAM
-  /// cannot read NaN, so `undefined` takes its place. Collective.
+  /// cannot read NaN, so `undefined` takes its place. The call is collective.
   void write(Averager& averager, double undefined, bool cut_short) const {
     for (const ResultName& name : averager.results()) {
       try {

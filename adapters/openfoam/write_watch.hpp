@@ -9,7 +9,7 @@
 
 namespace fieldfold::openfoam {
 
-/// OpenFOAM takes it for one more object to write. It writes nothing.
+/// An object that OpenFOAM takes for one more to write. It writes nothing.
 class WriteWatch final : public Foam::regIOobject {
  public:
   WriteWatch(const Foam::word& name, const Foam::Time& time, std::function<void()> on_write)

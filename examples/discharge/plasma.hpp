@@ -12,7 +12,7 @@ struct Particle {
   /// A particle that has hit a wall stays where it is, outside.
   KOKKOS_FUNCTION bool inside() const { return x > 0 && x < nx && y > 0 && y < ny; }
 
-  double x, y;  // In cells.
+  double x, y;  // The position, in cells.
   double vx, vy, vz;
 };
 
@@ -34,7 +34,7 @@ KOKKOS_INLINE_FUNCTION void point_anywhere(Particle& particle, double speed, Ran
 
 KOKKOS_INLINE_FUNCTION void give_birth(Pair& pair) {
   Random& random = pair.random;
-  const double x = nx * acos(1 - 2 * random.uniform()) / pi;  // Most likely in the middle.
+  const double x = nx * acos(1 - 2 * random.uniform()) / pi;  // A birth is most likely in the middle.
   const double y = ny * acos(1 - 2 * random.uniform()) / pi;
   pair.electron = pair.ion = {x, y, 0, 0, 0};
   const double energy = -1.5 * birth_temperature * elementary_charge * log(random.uniform());
@@ -75,7 +75,7 @@ KOKKOS_INLINE_FUNCTION void deposit(const Particle& p, Species species, const De
 /// The pairs from `first` up to `last`: one rank's share.
 class Plasma {
  public:
-  /// They begin outside, so the first `advance` gives birth to them all.
+  /// The particles begin outside, so the first `advance` gives birth to them all.
   Plasma(const Exec& exec, int first, int last) : exec_(exec), pairs_("pairs", last - first) {
     const auto seeded = Kokkos::create_mirror_view(pairs_);
     for (int n = first; n < last; ++n) seeded(n - first) = {{}, {}, Random(n)};

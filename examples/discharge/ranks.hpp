@@ -1,4 +1,4 @@
-// The ranks share the particles, and each computes and averages a slab of the grid. Without MPI there is one.
+// The ranks share the particles, and each computes and averages a slab of the grid. Without MPI there is one rank.
 #pragma once
 
 #include <cstdlib>
@@ -33,7 +33,7 @@ class Ranks {
   const fieldfold_ranks* for_fieldfold() const { return &mpi_.ranks; }
   void abort() const { MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE); }
 
-  /// Through the host, so that MPI need not know of GPUs.
+  /// Sums a View over the ranks through host memory, so that MPI need not know of GPUs.
   template <class View>
   void sum(const View& view) const {
     if (count() == 1) return;

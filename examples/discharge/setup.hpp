@@ -11,8 +11,8 @@ constexpr double permittivity = 8.8541878128e-12;
 constexpr double electron_mass = 9.1093837e-31;
 constexpr double ion_mass = 1.6726219e-27;
 
-constexpr double gap = 0.05;    // Between the plates, along x.
-constexpr double width = 0.06;  // Along y.
+constexpr double gap = 0.05;    // The distance between the plates, along x.
+constexpr double width = 0.06;  // The box's extent along y.
 constexpr int nx = 64;
 constexpr int ny = 48;
 constexpr double dx = gap / nx;
@@ -24,9 +24,9 @@ constexpr int steps_per_cycle = 96;
 constexpr double dt = 1 / (frequency * steps_per_cycle);
 
 constexpr int pair_count = 30000;
-constexpr double initial_density = 2.5e14;  // Over the whole box.
-constexpr double birth_temperature = 3;     // Of electrons, in eV.
-constexpr double collision_rate = 5e7;      // Of an electron with the gas.
+constexpr double initial_density = 2.5e14;  // The density over the whole box.
+constexpr double birth_temperature = 3;     // The temperature of new electrons, in eV.
+constexpr double collision_rate = 5e7;      // The rate at which an electron collides with the gas.
 
 using Exec = Kokkos::DefaultExecutionSpace;
 /// Values on the grid's nodes. x varies slowest, so that a rank's rows are contiguous.

@@ -1,4 +1,4 @@
-/* The shortest host: cc minimal.c -I<prefix>/include -ldl */
+/* The shortest solver: cc minimal.c -I<prefix>/include -ldl */
 #include <fieldfold/loader.h>
 
 int main(void) {

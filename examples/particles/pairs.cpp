@@ -1,5 +1,5 @@
 // Searches all pairs of photons for those with a neutral pion's invariant mass. The pairs that fail are never stored,
-// and the number that pass never comes back to the host. A plain double loop checks the answer. Energies are in GeV.
+// and the number that pass never comes back to the CPU. A plain double loop checks the answer. Energies are in GeV.
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,7 @@ constexpr int events = 3;
 constexpr double lowest_mass = 0.125;
 constexpr double highest_mass = 0.145;
 
-/// It flew from the origin to `position`, on a calorimeter of radius 1.
+/// A photon that flew from the origin to `position`, on a calorimeter of radius 1.
 struct Photon {
   double position[3];
   double energy;

@@ -8,7 +8,7 @@
 
 #include "launch.hpp"
 
-constexpr double thickness = 3;  // In mean free paths.
+constexpr double thickness = 3;  // The slab's thickness, in mean free paths.
 constexpr double albedo = 0.8;   // The share of interactions that scatter.
 constexpr std::int64_t batch_size = 10007;
 constexpr int batches = 200;

@@ -1,4 +1,4 @@
-"""The shortest host: a noisy travelling wave, averaged over time. Open fieldfold-out/wave.pvd in ParaView."""
+"""The shortest solver: a noisy travelling wave, averaged over time. Open fieldfold-out/wave.pvd in ParaView."""
 
 import numpy as np
 

@@ -31,7 +31,7 @@ def run(*arguments, status=0):
 
 
 def configure(top=None, **keys):
-    """The one average `a`, of the field `x` unless told otherwise."""
+    """Configures the one average `a`, of the field `x` unless told otherwise."""
     config = {"averages": {"a": {"fields": ["x"], **keys}}, **(top or {})}
     Path("run.yaml").write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
     return "run.yaml"
@@ -54,7 +54,7 @@ def rectilinear(edges=EDGES):
 
 
 def structured(edges=EDGES):
-    """Sheared, which keeps the cells' volumes."""
+    """Makes a structured grid that is sheared, which keeps the cells' volumes."""
     x, y, z = (along.ravel("F") for along in np.meshgrid(*edges, indexing="ij"))
     points = vtkPoints()
     points.SetData(numpy_to_vtk(np.column_stack([x + y / 2, y, z]), deep=True))
@@ -79,7 +79,7 @@ def surface():
 
 
 def fill(data, cells=None, points=None, time=None):
-    """A number stands for that value everywhere."""
+    """Adds arrays to a data set. A number stands for that value everywhere."""
     for arrays, place, count in (
         (cells, data.GetCellData(), data.GetNumberOfCells()),
         (points, data.GetPointData(), data.GetNumberOfPoints()),
@@ -111,7 +111,7 @@ def save(data, path, binary=True):
 
 
 def save_pvd(entries, path="in.pvd"):
-    """From (time, file) or (time, file, part)."""
+    """Writes a .pvd from entries of (time, file) or (time, file, part)."""
     root = ElementTree.Element("VTKFile", type="Collection")
     collection = ElementTree.SubElement(root, "Collection")
     for entry in entries:
@@ -122,7 +122,7 @@ def save_pvd(entries, path="in.pvd"):
 
 
 def uniform_files(values, make=image, suffix=".vti", times=None):
-    """step_0, step_1, ..., whose `x` has one of the values in every cell."""
+    """Writes the files step_0, step_1, ..., whose `x` has one of the values in every cell."""
     times = times or [None] * len(values)
     return [
         save(fill(make(), {"x": value}, time=time), f"step_{i}{suffix}")
@@ -131,7 +131,7 @@ def uniform_files(values, make=image, suffix=".vti", times=None):
 
 
 def results(name="a", directory=OUT):
-    """[(time, data set)] of a .pvd."""
+    """Returns [(time, data set)] of a .pvd."""
     found = []
     for entry in ElementTree.parse(directory / f"{name}.pvd").iter("DataSet"):
         reader = vtkIOXML.vtkXMLGenericDataObjectReader()
@@ -150,7 +150,7 @@ def on_points(data, name):
 
 
 def means(name="a", directory=OUT):
-    """[(time, the one value of x_mean)]"""
+    """Returns [(time, the one value of x_mean)]."""
     found = []
     for time, data in results(name, directory):
         [value] = np.unique(on_cells(data, "x_mean"))

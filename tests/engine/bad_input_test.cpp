@@ -19,7 +19,7 @@ Signal spoilt(int bad_step, double bad, std::uint64_t seed = 1) {
 }
 
 struct Report {
-  int step = 0;  ///< That raised it; one beyond the last for the checkpoint after it.
+  int step = 0;  ///< The step that raised the error, or one beyond the last for the checkpoint after it.
   std::string message;
 };
 

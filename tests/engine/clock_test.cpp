@@ -46,7 +46,7 @@ TEST_P(Clocks, ACoarseOneLosesNoNumberedStepEvenAcrossRestarts) {
 }
 
 TEST_P(Clocks, OneThatAddsUpRoundedStepsStillWeighsEachByItsDt) {
-  // The first runs fast, and the second stands still.
+  // The first clock runs fast, and the second stands still.
   for (const double dt : {1.25, 0.75}) {
     Averager averager("averages: {a: {fields: [x]}}\n" + no_output);
     float time = 0x1p24;

@@ -80,7 +80,7 @@ std::vector<Particle> particles(int count, int step) {
 
 bool matches(const Particle& particle) { return particle.mass > 3 && particle.mass < 6 && particle.charge > -1; }
 
-/// Selects from an array of structs.
+/// An averager that selects from an array of structs.
 class Selector : public Averager {
  public:
   Selector(Device& device, const std::string& keys, const std::string& more = {})
@@ -92,7 +92,7 @@ class Selector : public Averager {
     declare_particles("charge");
   }
 
-  /// With `counted`, the device says how long the list is.
+  /// Takes a step with that list. With `counted`, the device says how long the list is.
   void take(int number, const std::vector<Particle>& list, std::optional<std::uint64_t> counted = {}) {
     const auto memory = device_.copy_of(list);
     const auto length = device_.copy_of(std::vector{counted.value_or(0)});

@@ -21,7 +21,7 @@ Problem long_problem() {
           uneven_steps(900)};
 }
 
-/// Every kind of state. All are lines, so the files are tables, which need no VTK.
+/// Averages with every kind of state. All are lines, so the files are tables, which need no VTK.
 const std::string everything = R"(
 output: {every: {steps: 150}}
 fields: {U: {missing: -99}}
@@ -57,7 +57,7 @@ TEST_P(Restart, GivesTheBitsAndFilesOfAnUnbrokenRun) {
     }
     move_directory(out, "unbroken");
 
-    // Each leg has another depth and other boxes, and every second one runs on the host.
+    // Each leg has another depth and other boxes, and every second one runs on the CPU.
     int first = 1;
     int leg = 0;
     for (const int last : {1, 16, 47, 150, 333, 334, 610, 900}) {
@@ -129,7 +129,7 @@ TEST_P(Restart, FromTheLatestIgnoresTheStepsItHas) {
     averager.close();
   }
   Averager averager(plain + "checkpoint: {resume: latest}\n");
-  feed(averager, {1000, 1000, 10}, 1, {1, 1, 3});  // The last is partly new.
+  feed(averager, {1000, 1000, 10}, 1, {1, 1, 3});  // The last step is partly new.
   averager.close();
   EXPECT_TRUE(near(written(), {5}));
   EXPECT_EQ(traced(), Values({1, 2, 3, 4, 10}));

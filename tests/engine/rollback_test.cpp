@@ -23,7 +23,7 @@ struct Life {
 
 class Rollback : public OnEachBackend {
  protected:
-  /// Returns the mean.
+  /// Runs one life, and returns the mean.
   double live(const Life& life) {
     Averager averager(plain + life.settings);
     for (int step = life.first; step <= life.last; ++step) {
@@ -36,7 +36,7 @@ class Rollback : public OnEachBackend {
     return mean;
   }
 
-  /// It is refused with those words, and every file stays as it was.
+  /// Whether the life is refused with those words, and every file stays as it was.
   testing::AssertionResult is_refused(const Life& life, std::vector<std::string> words) {
     const auto before = contents();
     words.insert(words.end(), {"checkpoints at the times", "resume: latest", "resume: false"});

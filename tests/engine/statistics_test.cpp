@@ -239,7 +239,7 @@ bool has_no_meaning(const Recipe& recipe) {
   return recipe.decay && recipe.statistics.back() == "max";
 }
 
-// FIELDFOLD_TEST_COMBINATIONS asks for more of them.
+// FIELDFOLD_TEST_COMBINATIONS asks for more combinations.
 TEST_P(Statistics, RandomCombinationsAreRightOrRefusedAtTheStart) {
   const char* asked = std::getenv("FIELDFOLD_TEST_COMBINATIONS");
   const int combinations = asked != nullptr ? std::stoi(asked) : 150;
@@ -258,7 +258,7 @@ TEST_P(Statistics, RandomCombinationsAreRightOrRefusedAtTheStart) {
       const Results plain = Solver(problem, yaml + no_output, host()).run().results();
       EXPECT_TRUE(agree(plain, expected_results(problem, recipe, problem.steps())));
 
-      // Stored in some other way, and restarted in yet another.
+      // The arrays are stored in some other way, and after the restart in yet another.
       const int stop = dice.between(1, problem.steps() - 1);
       remove_directory(out);
       Solver(problem, yaml + dice.depth(), device(), dice.storage(problem.grid), unwritten).advance(1, stop).close();

@@ -8,7 +8,7 @@ FIELDFOLD_ON_EACH_BACKEND(VtkFiles);
 
 const Grid grid{.cells = {5, 3, 4}, .origin = {-1, 2, 0}, .spacing = {0.5, 1, 2}};
 
-/// From C order to VTK's, which has x fastest.
+/// Reorders values from C order to VTK's, which has x fastest.
 Values in_vtk_order(const Values& values, const Index& extent, int components) {
   Values reordered(values.size());
   auto value = values.begin();

@@ -65,7 +65,7 @@ void restore(const std::string& copy) {
   copy_directory(copy, out);
 }
 
-/// With the checksum that it now needs, as if fieldfold had written it.
+/// Returns the manifest with the checksum that it now needs, as if fieldfold had written it.
 std::string signed_again(const std::string& manifest) {
   const std::string body = manifest.substr(0, manifest.rfind("\nchecksum: ") + 1);
   std::array<char, 40> line{};
@@ -124,7 +124,7 @@ TEST_F(Checkpoints, OfVersion1StillOpenWhole) {
   EXPECT_EQ(resumed.converged(), whole.converged());
 }
 
-// For a new version of the format: run it with --gtest_also_run_disabled_tests, and keep what it leaves.
+// Run this for a new version of the format, with --gtest_also_run_disabled_tests, and keep what it leaves.
 TEST(Sample, DISABLED_OfThisVersionIsWritten) { solver().advance(1, saved_steps).close(); }
 
 TEST_F(Checkpoints, ADamagedOneGivesAWarningAndTheOneBefore) {
@@ -243,7 +243,7 @@ TEST_F(Checkpoints, AnEditedManifestIsTakenOrRefusedButNeverCrashes) {
       solver().advance(saved_steps + 1, problem.steps()).results();
     } catch (const Failure& failure) {
       ++refused;
-      // An edited clock can also make the host's step look wrong.
+      // An edited clock can also make the solver's step look wrong.
       EXPECT_TRUE(failure.status == FIELDFOLD_ERROR_CHECKPOINT || failure.status == FIELDFOLD_ERROR_ARGUMENT)
           << failure.what() << "\nedit " << seed << ": " << change;
     }

@@ -9,7 +9,7 @@ namespace fieldfold::test::doomed {
 
 inline const Problem problem{{{24, 20}}, {{.type = FIELDFOLD_FLOAT32}}, uneven_steps(60)};
 
-/// It spends nearly all its time on files, so that is where the kills land.
+/// This run spends nearly all its time on files, so that is where the kills land.
 inline const std::string yaml = R"(
 output: {every: {steps: 7}}
 checkpoint: {every: {steps: 4}}
@@ -21,7 +21,7 @@ averages:
   line: {fields: [x], window: {length: 3.3}, region: {y: centre}}
 )";
 
-/// After every so many steps the host asks for a checkpoint itself, and may rely on it once that call has returned.
+/// After every so many steps the solver asks for a checkpoint itself, and may rely on it once that call has returned.
 inline constexpr int relied_on = 6;
 
 }  // namespace fieldfold::test::doomed

@@ -44,7 +44,7 @@ class DoomedRun {
   DoomedRun& operator=(const DoomedRun&) = delete;
   ~DoomedRun() { close(reports_); }
 
-  /// Until it has reported that step, or has ended. Returns the last that it reported.
+  /// Follows the run until it has reported that step, or has ended. Returns the last step that it reported.
   int follow(int step) {
     for (char byte = 0; read(reports_, &byte, 1) == 1;) {
       done_ = static_cast<unsigned char>(byte);
@@ -89,7 +89,7 @@ std::vector<int> counted_steps() {
   return steps;
 }
 
-/// The files are those of an unbroken run, or else the mean is that of just the steps outside the listed gaps.
+/// Whether the files are those of an unbroken run, or else the mean is that of just the steps outside the listed gaps.
 testing::AssertionResult has_lost_nothing_unsaid() {
   if (summary_gaps().empty()) return same_files(out, "unbroken");
   double sum = 0;
@@ -101,7 +101,7 @@ testing::AssertionResult has_lost_nothing_unsaid() {
   return near({read_series(out + "/whole.pvd", "x_mean").back().values.at(0)}, {sum / weight});
 }
 
-// FIELDFOLD_TEST_KILLS asks for more of them.
+// FIELDFOLD_TEST_KILLS asks for more kills.
 TEST_F(Faults, KillsAtRandomMomentsLoseNothingOrReportTheirGap) {
   const char* asked = std::getenv("FIELDFOLD_TEST_KILLS");
   const int wanted = asked != nullptr ? std::stoi(asked) : 16;
@@ -315,7 +315,7 @@ TEST_F(Faults, AForkedChildCannotHarmItsParentsRun) {
 }
 
 TEST_F(Faults, AForkedChildRunsAnAveragerOfItsOwn) {
-  // Large enough for the parent to have started OpenMP's threads, which the child lacks.
+  // The grid is large enough for the parent to have started OpenMP's threads, which the child lacks.
   const Problem problem{{{600, 500}}, {{}}, even_steps(3)};
   const auto run = [&](const std::string& directory) {
     Solver(problem, Recipe{}.yaml() + "output: {directory: " + directory + "}\n", host()).run().close();

@@ -1,4 +1,4 @@
-# These programs link nothing of fieldfold's: they meet it as a host does.
+# These programs link nothing of fieldfold's: they meet it as a solver does.
 include(KokkosSupport)
 set(library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libfieldfold.so)
 set(CMAKE_CXX_STANDARD 17)
@@ -8,7 +8,7 @@ function(host_program name)
   target_link_libraries(hosts_${name} PRIVATE fieldfold::headers)
 endfunction()
 
-# Each runs in a folder of its own.
+# Adds a test that runs in a folder of its own.
 function(host_test name)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
   add_test(NAME hosts.${name} COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})

@@ -1,4 +1,4 @@
-/* A C host that links only the C library: it loads, uses and unloads the plugin, twice. With TRAPS, any invalid
+/* A C program that links only the C library: it loads, uses and unloads the plugin, twice. With TRAPS, any invalid
  * operation, division by zero or overflow in the plugin or its threads kills it. */
 #ifdef TRAPS
 #include <fenv.h>
@@ -66,7 +66,7 @@ static void use(const fieldfold_api* api) {
 
 int main(void) {
 #ifdef TRAPS
-  if (feenableexcept(TRAPPED) == -1) return 77; /* Many Arm processors cannot trap. */
+  if (feenableexcept(TRAPPED) == -1) return 77; /* Many Arm CPUs cannot trap. */
 #endif
   for (int round = 0; round < 2; ++round) {
     REQUIRE(fieldfold_load(&library, NULL) == FIELDFOLD_OK);

@@ -145,7 +145,7 @@ void stall(const Kokkos::Cuda& device = Kokkos::Cuda()) {
   ASSERT_EQ(cudaLaunchHostFunc(device.cuda_stream(), nap, nullptr), cudaSuccess);
 }
 
-/// Five steps, whose offsets cancel. The first allocates, which waits for the GPU by itself.
+/// Takes five steps, whose offsets cancel. The first allocates, which waits for the GPU by itself.
 template <class Action>
 void expect_mean_of_steps(Action step_with_offset) {
   KokkosAverager averager(quiet(mean_of_u));
@@ -155,12 +155,12 @@ void expect_mean_of_steps(Action step_with_offset) {
   for (int i = 0; i < 6; ++i) EXPECT_NEAR(found[i], two_by_three[i], 1e-13);
 }
 
-/// These tests pass a host execution space with memory that the GPU reads.
+/// These tests pass a CPU execution space with memory that the GPU reads.
 class KokkosHostSpace : public testing::Test {
  protected:
   void SetUp() override { ASSERT_EQ(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), cudaSuccess); }
   void TearDown() override { cudaStreamDestroy(stream_); }
-  /// Neither the null stream nor Kokkos' default instance waits for it.
+  /// Returns an instance that neither the null stream nor Kokkos' default instance waits for.
   Kokkos::Cuda other_instance() const { return Kokkos::Cuda(stream_); }
 
  private:

@@ -1,4 +1,4 @@
-/* The binary interface on 64-bit machines. Hosts that are already built depend on every number here: add lines, and
+/* The binary interface on 64-bit machines. Solvers that are already built depend on every number here: add lines, and
  * raise a size when a struct grows at its end, but change nothing else. */
 #include <stdio.h>
 
@@ -8,7 +8,7 @@ static int failures = 0;
 
 static void pin(const char* what, size_t found, size_t pinned) {
   if (found == pinned) return;
-  fprintf(stderr, "%s is %zu, but hosts were built with %zu\n", what, found, pinned);
+  fprintf(stderr, "%s is %zu, but solvers were built with %zu\n", what, found, pinned);
   ++failures;
 }
 

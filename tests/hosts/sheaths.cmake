@@ -30,7 +30,7 @@ foreach(sheath 2 62)
   expect(${sheath} n_e_mean 0 4e13)
   expect(${sheath} n_i_mean 5e13 1.5e14)
 endforeach()
-# Half the amplitude of 100 V, and a few electron temperatures.
+# The plateau lies at half the amplitude of 100 V, plus a few electron temperatures.
 foreach(bulk 21 32 42)
   expect(${bulk} phi_mean 50 80)
   expect(${bulk} n_e_mean 3.5e14 7e14)

@@ -1,4 +1,4 @@
-// Compiled twice: with OpenMP loops, and through nvcc with kernels.
+// This file is compiled twice: with OpenMP loops, and through nvcc with kernels.
 #include <algorithm>
 #include <vector>
 
@@ -20,7 +20,7 @@ __global__ void kernel(int count, Body body) {
   if (index < count) body(index);
 }
 
-/// Blocks of `width` x 2 threads, so that a lane is not threadIdx.x % 32.
+/// Blocks have `width` x 2 threads, so that a lane is not threadIdx.x % 32.
 template <class Body>
 void launch(int count, int width, Body body) {
   kernel<<<count / (2 * width) + 1, dim3(width, 2)>>>(count, body);

@@ -113,7 +113,7 @@ def test_checkpoints_last_as_long_as_their_write_times(make):
 
 
 def test_a_write_time_that_a_later_function_object_forces_can_start_a_run(make):
-    # It is not at the end of a run, where closing would write a checkpoint anyway.
+    # The write is not at the end of a run, where closing would write a checkpoint anyway.
     forced = """forced { type runTimeControl; libs (utilityFunctionObjects); nWriteStep 2;
                          conditions { soon { type maxDuration; duration 0.02; } } }"""
     case = make({"averages": LIKE_FIELD_AVERAGE}, BOTH + forced, **FIXED | {"writeInterval": 100, "endTime": 1})
@@ -200,7 +200,7 @@ def test_statistics_have_the_right_dimensions_and_openfoam_reads_them(make):
     angle = 2 * np.pi * np.arange(1, 9) / 32
     _, cosine, sine = np.linalg.lstsq(np.c_[np.ones(8), np.cos(angle), np.sin(angle)], p[..., 0], rcond=None)[0]
     harmonic = (cosine - 1j * sine)[:, None]
-    expected = {  # Class, powers of metres and seconds, values.
+    expected = {  # Each field's class, powers of metres and seconds, and values.
         "a_U_std": ("Vector", 1, -1, u.std(0)),
         "a_U_max": ("Vector", 1, -1, u.max(0)),
         "a_p_time_of_max": ("Scalar", 0, 1, (p.argmax(0) + 1) / 32),
@@ -215,7 +215,7 @@ def test_statistics_have_the_right_dimensions_and_openfoam_reads_them(make):
     for name, (kind, metres, seconds, values) in expected.items():
         field = case.field(name)
         assert (field.kind, field.dimensions) == (f"vol{kind}Field", [0, metres, seconds, 0, 0, 0, 0]), name
-        varies = p.var(0)[:, 0] > 1e-12  # Not the cell whose pressure is the reference.
+        varies = p.var(0)[:, 0] > 1e-12  # This leaves out the cell whose pressure is the reference.
         np.testing.assert_allclose(field.cells[varies], values[varies], rtol=1e-8, atol=1e-12, err_msg=name)
     assert np.all(case.field("a_U_skewness").patches["tank"] == -7)
     assert not (case.times()[-1] / "a_U_stderr").exists()

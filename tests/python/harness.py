@@ -38,7 +38,7 @@ class Signal(fieldfold.Averager):
 
 
 def reference(samples, weights=None):
-    """FOUR along the first axis, in two passes and extended precision."""
+    """Computes the FOUR statistics along the first axis, in two passes and extended precision."""
     samples = np.asarray(samples, np.longdouble)
     mean = np.average(samples, 0, weights)
     values = mean, np.average((samples - mean) ** 2, 0, weights), samples.min(0), samples.max(0)
@@ -52,7 +52,7 @@ def assert_close(found, expected, share=1e-12):
 
 
 def read_series(name="avg"):
-    """{time: data set}, as VTK reads them."""
+    """Returns {time: data set}, as VTK reads them."""
     from vtkmodules.vtkIOXML import vtkXMLGenericDataObjectReader
 
     sets = {}
@@ -73,7 +73,7 @@ def values_of(attributes, name):
 
 
 def history(array="u_mean"):
-    """[(time, first cell's value)] of a Signal's files."""
+    """Returns [(time, first cell's value)] of a Signal's files."""
     return [(time, values_of(data.GetCellData(), array)[0]) for time, data in read_series().items()]
 
 

@@ -12,7 +12,7 @@ NO_FILES = {"output": False}
 
 
 def potential(steps):
-    """On the nodes of 12 x 6 cells; y is periodic, so its last node repeats the first."""
+    """Returns a potential on the nodes of 12 x 6 cells; y is periodic, so its last node repeats the first."""
     phi = np.random.default_rng(0).normal(40, 9, (steps, 13, 7))
     phi[..., -1] = phi[..., 0]
     return phi

@@ -16,7 +16,7 @@ import fieldfold
 
 TICK = 0.125
 STEPS = 30
-FREQUENCY = 0.06  # Below half the rate of the sparsest samples.
+FREQUENCY = 0.06  # The frequency is below half the rate of the sparsest samples.
 MISSING = -99
 EDGES = [np.array([0, 1, 3, 4, 8.0]), np.array([-1, 0, 2, 2.5])]
 SEEDS = range(int(os.environ.get("FIELDFOLD_TEST_COMBINATIONS", "60")))
@@ -91,7 +91,7 @@ def draw(seed):
 
 
 def weigh_ticks(case, taken):
-    """For each tick of the first `taken` steps: its step, its phase bin and its weight in the result."""
+    """Returns the step, the phase bin and the weight in the result of each tick of the first `taken` steps."""
     keys = case.keys
     step = np.repeat(np.arange(taken), case.lengths[:taken])
     tick = np.concatenate([np.arange(case.ends[i] - case.lengths[i], case.ends[i]) for i in range(taken)])

@@ -16,7 +16,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX would tak
 
 QUIET = {"output": False, "diagnostics": {"u": ["min", "max"]}}
 SAMPLES = np.random.default_rng(50).normal(100, 30, (19, 9, 6, 5))
-DELAY = 200_000_000  # Clock cycles: long beside anything that the host does in between.
+DELAY = 200_000_000  # The delay in clock cycles, long beside anything that the CPU does in between.
 
 
 @pytest.fixture

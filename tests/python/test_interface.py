@@ -173,7 +173,7 @@ def test_a_lent_buffer_that_is_passed_twice_never_reaches_the_files(caplog):
 def test_an_exception_closes_the_averager_and_is_not_hidden():
     with pytest.raises(ZeroDivisionError), Signal().play([1, 5]) as signal:
         OUTPUT.joinpath("summary.yaml").unlink()
-        OUTPUT.joinpath("summary.yaml").mkdir()  # So that closing fails as well.
+        OUTPUT.joinpath("summary.yaml").mkdir()  # This makes closing fail as well.
         raise ZeroDivisionError
     assert signal.closed
     assert history() == [(2, 3)]

@@ -1,4 +1,4 @@
-"""comm=, on three real MPI ranks."""
+"""The argument `comm`, on three real MPI ranks."""
 
 import importlib.util
 import os

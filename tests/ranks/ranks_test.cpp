@@ -60,7 +60,7 @@ Results serial(const Problem& problem, const std::string& yaml) {
 TEST_P(Ranks, GiveTheBitsOfOneProcessHoweverTheBoxesAreDealt) {
   const Problem problem = problem_of(110);
   const Results expected = serial(problem, everything);
-  // In turn; none for the first rank; all for the last.
+  // The boxes go to all ranks in turn, then to all but the first, then only to the last.
   for (const auto& [first, holders] : {std::pair{0, 0}, {1, world_size() - 1}, {world_size() - 1, 1}}) {
     const Team team;
     Solver solver(problem, everything + no_output, device(), {Order::fortran, 1, team.deal(boxes, first, holders)},
@@ -183,7 +183,7 @@ TEST_P(Ranks, BoxesTakeTheirAveragesAlongWhenTheyMove) {
 const Problem flat{{.cells = {11}, .volumes = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}};
 const std::string flat_yaml = Recipe{}.yaml() + "diagnostics: {x: " + all_diagnostics + "}\n";
 
-/// Every `count`th cell, backwards.
+/// Returns every `count`th cell, backwards.
 std::vector<std::int64_t> my_cells(int count, int shift = 0) {
   std::vector<std::int64_t> cells;
   for (std::int64_t cell = 10; cell >= 0; --cell) {

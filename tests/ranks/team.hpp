@@ -23,12 +23,12 @@ class Team {
 
   [[nodiscard]] bool has_me() const { return world_rank() < count_; }
   [[nodiscard]] Hooks hooks() const { return {&mpi_.ranks}; }
-  /// For a run that checkpoints, but writes no averages.
+  /// Returns the hooks for a run that checkpoints, but writes no averages.
   [[nodiscard]] Hooks unwritten() const {
     return {&mpi_.ranks, [](const std::string&) {}};
   }
 
-  /// This rank's boxes: they go in turn to the `holders` ranks from `first` on. By default to all.
+  /// Returns this rank's boxes. Boxes go in turn to the `holders` ranks from `first` on, by default to all ranks.
   [[nodiscard]] std::vector<Box> deal(const std::vector<Box>& boxes, int first = 0, int holders = 0) const;
   /// Fills each rank's NaNs from the others. Throws if two hold different values for one cell.
   [[nodiscard]] Results assemble(Results results) const;

@@ -11,7 +11,7 @@ from fieldfold.report import _grids, _tables
 
 
 def image(values, lo=(0, 0, 0)):
-    """With `values[i, j, k]` on its cells, as `T_mean`."""
+    """Makes an image with `values[i, j, k]` on its cells, as `T_mean`."""
     grid = vtkImageData()
     grid.SetExtent([end for first, size in zip(lo, values.shape, strict=True) for end in (first, first + size)])
     array = numpy_to_vtk(values.ravel("F"), deep=True)

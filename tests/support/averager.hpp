@@ -29,9 +29,9 @@ struct Tick {
   std::int64_t number = 0;
 };
 
-/// In C order, the components last.
+/// An array's values in C order, the components last.
 using Values = std::vector<double>;
-/// By `result_key`.
+/// Results by `result_key`.
 using Results = std::map<std::string, Values>;
 std::string result_key(const std::string& average, const std::string& field, const std::string& statistic, int bin = 0);
 
@@ -44,7 +44,7 @@ struct Hooks {
   std::function<void(const std::string& average)> on_result;
 };
 
-/// Its destructor does not close it: leaving the scope is like the solver being killed.
+/// An averager whose destructor does not close it: leaving the scope is like the solver being killed.
 class Averager {
  public:
   explicit Averager(const std::string& yaml, Hooks hooks = {});
@@ -59,11 +59,11 @@ class Averager {
   bool needs(const Tick& tick, const char* field);
 
   fieldfold_result describe(const char* average, const char* field, const char* statistic, int bin = 0);
-  /// Into the memory of `into`, and from there to the host.
+  /// Reads a result into the memory of `into`, and from there into host memory.
   Values read(const char* average, const char* field, const char* statistic, int bin = 0, Device& into = host());
-  /// Everything that has samples.
+  /// Returns every result that has samples.
   Results results();
-  /// By column. Their `name` is null.
+  /// Returns the diagnostics by column. Their `name` is null.
   std::map<std::string, fieldfold_diagnostic> diagnostics();
   double diagnostic(const std::string& column) { return diagnostics().at(column).value; }
   std::map<std::string, Values> selection(const char* name);
@@ -81,7 +81,7 @@ class Averager {
   fieldfold_averager* handle_ = nullptr;
 };
 
-/// Empty if the two have the same keys and bits; else where they first differ. All NaNs count as one.
+/// Returns where the two first differ, or an empty string if they have the same keys and bits. All NaNs count as one.
 std::string bit_difference(const Results& first, const Results& second);
 
 }  // namespace fieldfold::test

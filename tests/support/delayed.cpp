@@ -18,7 +18,7 @@ class Card {
  public:
   ~Card() { run_until(mark()); }
 
-  /// Returns the place in the queue.
+  /// Queues the work, and returns its place in the queue.
   std::size_t push(std::function<void()> work) {
     const std::scoped_lock lock(mutex_);
     queue_.push_back(std::move(work));
@@ -45,7 +45,7 @@ class Card {
     push([to, copy = std::vector(first, first + bytes)] { host().write(to, copy.data(), copy.size()); });
   }
 
-  /// Poisoned. It is freed in its turn, without the wait that could hide a missing one.
+  /// Allocates poisoned memory. It is freed in its turn, without the wait that could hide a missing one.
   std::shared_ptr<std::byte> allocate(std::size_t bytes, bool device_only, bool for_library) {
     constexpr std::align_val_t alignment{kernels::alignment};
     auto* memory = static_cast<std::byte*>(::operator new(bytes, alignment));

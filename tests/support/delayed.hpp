@@ -7,7 +7,7 @@ namespace fieldfold::test::delayed {
 
 /// The library's allocation after that many more fails, once. A negative count disarms it.
 void fail_allocation_after(int count);
-/// What the library holds on the device.
+/// Returns the bytes that the library holds on the device.
 std::size_t bytes_held();
 /// How often the library has allocated, and how often a wait has found work undone.
 int allocations();

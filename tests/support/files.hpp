@@ -12,7 +12,7 @@ namespace fieldfold::test {
 /// Where a run writes by default.
 inline const std::string out = "fieldfold-out";
 
-/// The current directory, for as long as it lives.
+/// A scratch directory, which is the current one for as long as this lives.
 class ScratchDirectory {
  public:
   ScratchDirectory();
@@ -37,22 +37,23 @@ void remove_directory(const std::string& path);
 std::map<std::string, Values> read_table(const std::string& path);
 /// The text under those keys of summary.yaml.
 std::string summary(const std::vector<std::string>& keys);
-/// The beginning and the end of each.
+/// Returns the beginning and the end of each gap in the summary.
 std::vector<Values> summary_gaps();
 
 /// One data set of a `.pvd`, as VTK's own reader sees it.
 struct Frame {
   double time = 0;
-  std::string type;  ///< Such as "vtkImageData".
+  std::string type;  ///< The VTK class, such as "vtkImageData".
   Values bounds;
-  Values values;  ///< Of one array, with x fastest.
+  Values values;  ///< The values of one array, with x fastest.
 
   bool operator==(const Frame&) const = default;
 };
-/// Throws if VTK cannot read one of them. It reads in a process of its own, so the tests link no VTK.
+/// Reads the frames in a process of its own, so that the tests link no VTK. Throws if VTK cannot read one of them.
 std::vector<Frame> read_series(const std::string& path, const std::string& array);
 
-/// Empty if two output directories hold the same results, byte for byte. `checkpoint/` and `previous/` do not count.
+/// Returns how two output directories differ, or an empty string if they hold the same results, byte for byte.
+/// `checkpoint/` and `previous/` do not count.
 std::string file_difference(const std::string& first, const std::string& second);
 
 }  // namespace fieldfold::test

@@ -15,7 +15,7 @@ namespace fieldfold::test {
 
 inline const std::string no_output = "output: false\n";
 
-/// Runs in an empty directory, once on each back end.
+/// A test that runs in an empty directory, once on each back end.
 class OnEachBackend : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
@@ -23,10 +23,10 @@ class OnEachBackend : public testing::TestWithParam<std::string> {
 
   /// Steps with `x` as one cell that takes each value in turn. By default the steps have length 1.
   void feed(Averager& averager, const Values& values, double from = 0, const Values& dts = {}) const;
-  /// One step with `x` as a list of cells.
+  /// Takes one step with `x` as a list of cells.
   void feed_cells(Averager& averager, const Tick& tick, const Values& cells) const;
 
-  /// Runs the whole problem, and compares with the reference and, bit for bit, with a plain array on the host.
+  /// Runs the whole problem, and compares with the reference and, bit for bit, with a plain host array.
   [[nodiscard]] testing::AssertionResult is_right(const Problem& problem, const Recipe& recipe,
                                                   const Storage& storage = {}, const std::string& more_yaml = {}) const;
 
@@ -42,11 +42,11 @@ class OnEachBackend : public testing::TestWithParam<std::string> {
 /// The one value of a statistic of `x` in the average `a`.
 double value_of(Averager& averager, const char* statistic = "mean", int bin = 0);
 
-/// The call fails with that status, and its message has all those words.
+/// Whether the call fails with that status, and its message has all those words.
 testing::AssertionResult fails(const std::function<void()>& call, fieldfold_status status,
                                const std::vector<std::string>& words = {});
 testing::AssertionResult mentions(const std::string& text, const std::vector<std::string>& words);
-/// Equal but for rounding. NaN equals NaN.
+/// Whether the values are equal but for rounding. NaN equals NaN.
 testing::AssertionResult near(const Values& values, const Values& expected);
 testing::AssertionResult agree(const Results& results, const Expectations& expectations);
 testing::AssertionResult same_bits(const Results& first, const Results& second);
@@ -54,7 +54,7 @@ testing::AssertionResult same_files(const std::string& first, const std::string&
 
 /// Every diagnostic, for the YAML.
 inline const std::string all_diagnostics = "[min, max, argmin, argmax, count, sum, mean, rms, integral]";
-/// All those of a scalar field are as the reference has them at that step.
+/// Whether all diagnostics of a scalar field are as the reference has them at that step.
 testing::AssertionResult reduces_right(Averager& averager, const Problem& problem, int step);
 
 }  // namespace fieldfold::test

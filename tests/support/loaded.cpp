@@ -1,4 +1,4 @@
-// The platform of the real library, which FIELDFOLD_LIBRARY names: the host, and a GPU if there is one.
+// The platform of the real library, which FIELDFOLD_LIBRARY names: the CPU, and a GPU if there is one.
 #include <fieldfold/loader.h>
 #ifdef FIELDFOLD_TEST_CUDA
 #include <cuda_runtime_api.h>

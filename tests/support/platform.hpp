@@ -19,11 +19,11 @@ class Device {
   [[nodiscard]] virtual std::int32_t memory() const = 0;
   [[nodiscard]] virtual void* stream() const = 0;
   virtual std::shared_ptr<std::byte> allocate(std::size_t bytes) = 0;
-  /// Queued on the stream, like a solver's kernel. `from` may change as soon as this returns.
+  /// Queues a write on the stream, like a solver's kernel. `from` may change as soon as this returns.
   virtual void write(void* to, const void* from, std::size_t bytes) = 0;
-  /// Queued on the stream too.
+  /// Queues a fill on the stream.
   virtual void fill(void* to, int byte, std::size_t bytes) = 0;
-  /// Waits for the stream.
+  /// Waits for the stream, and reads the bytes.
   virtual void read(void* to, const void* from, std::size_t bytes) = 0;
 
   template <class T>
@@ -34,7 +34,7 @@ class Device {
   }
 };
 
-/// As a float it is NaN, so that reading memory filled with it cannot go unnoticed.
+/// A byte that makes every float NaN, so that reading memory filled with it cannot go unnoticed.
 inline constexpr int poison = 0xff;
 
 Device& host();
@@ -43,7 +43,7 @@ Device& host();
 
 const fieldfold_api& api();
 std::vector<std::string> backend_names();
-/// Null if this machine has none.
+/// Returns the accelerator, or null if this machine has none.
 Device* accelerator();
 
 }  // namespace fieldfold::test

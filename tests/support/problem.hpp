@@ -29,7 +29,7 @@ struct Grid {
   std::array<double, 3> spacing{1, 1, 1};
   std::array<bool, 3> periodic{};
   std::array<std::vector<double>, 3> edges{};
-  std::vector<double> volumes;  ///< They make it a flat list.
+  std::vector<double> volumes;  ///< The cells' volumes, which make the grid a flat list.
   bool is_moving = false;
 
   [[nodiscard]] int dimensions() const { return static_cast<int>(cells.size()); }
@@ -39,9 +39,9 @@ struct Grid {
 /// Steps count from 1.
 using Signal = std::function<double(int step, const Index& index, int component)>;
 
-/// Evenly spread from `low` to `high`, and independent for each seed, step, index and component.
+/// Returns noise spread evenly from `low` to `high`, and independent for each seed, step, index and component.
 Signal noise(std::uint64_t seed, double low, double high);
-/// `signal`, but for that share of its values, which are `fill`.
+/// Returns `signal`, but for that share of its values, which are `fill`.
 Signal with_holes(Signal signal, double fill, double share);
 
 struct Field {
@@ -52,9 +52,9 @@ struct Field {
   std::array<bool, 3> node{};
 };
 
-/// Of length 1.
+/// Returns steps of length 1.
 std::vector<Tick> even_steps(int count);
-/// Whole eighths from 1/8 to 2, so that the clock is exact.
+/// Returns steps of whole eighths from 1/8 to 2, so that the clock is exact.
 std::vector<Tick> uneven_steps(int count, std::uint64_t seed = 0);
 
 struct Problem {
@@ -64,12 +64,12 @@ struct Problem {
 
   [[nodiscard]] int steps() const { return static_cast<int>(ticks.size()); }
   [[nodiscard]] const Field& field(const std::string& name) const;
-  /// 1 along the axes that the grid lacks.
+  /// Returns a field's extent, which is 1 along the axes that the grid lacks.
   [[nodiscard]] Index extent(const Field& field) const;
   [[nodiscard]] double position(const Field& field, int axis, std::int64_t i) const;
   /// The length that a value stands for. It is 0 for the node that a periodic axis repeats.
   [[nodiscard]] double width(const Field& field, int axis, std::int64_t i) const;
-  /// Rounded to the field's type.
+  /// Returns a field's value, rounded to its type.
   [[nodiscard]] double value(const Field& field, int step, Index index, int component) const;
 };
 

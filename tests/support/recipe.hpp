@@ -23,7 +23,7 @@ struct Cut {
   double high = 0;
 };
 
-/// The average is called `a`.
+/// The recipe of one average, which is called `a`.
 struct Recipe {
   std::vector<std::string> fields{"x"};
   std::vector<std::string> statistics{"mean", "variance", "min", "max"};
@@ -41,9 +41,9 @@ struct Recipe {
   std::optional<std::string> weight;
   bool equal_weights = false;
   int sample = 1;
-  std::optional<double> missing;  ///< Of the field `x`.
+  std::optional<double> missing;  ///< The missing value of the field `x`.
 
-  /// Whole lines, so that other top-level keys can be appended.
+  /// Returns the YAML in whole lines, so that other top-level keys can be appended.
   [[nodiscard]] std::string yaml() const;
 };
 

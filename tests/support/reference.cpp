@@ -172,7 +172,7 @@ class Pool {
     if (name == "coverage") return within(valid_duration_ / duration_, 1e-12);
     if (samples_.empty()) return {not_a_number, 0};
 
-    // About the first sample, so that a constant signal has a variance of exactly 0.
+    // The sums are taken about the first sample, so that a constant signal has a variance of exactly 0.
     const Sample& first = samples_[0];
     const Real mean = first.x + average([&](const Sample& s) { return s.x - first.x; });
     const Real mean_y = first.y + average([&](const Sample& s) { return s.y - first.y; });

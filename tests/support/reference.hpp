@@ -12,7 +12,7 @@ namespace fieldfold::test {
 
 struct Expected {
   double value = 0;
-  double tolerance = 0;  ///< Infinite where the definition is ill-conditioned.
+  double tolerance = 0;  ///< The tolerance is infinite where the definition is ill-conditioned.
 };
 using Expectations = std::map<std::string, std::vector<Expected>>;
 
@@ -26,7 +26,7 @@ struct Reduction {
 };
 Reduction expected_reduction(const Problem& problem, const Field& field, int step, int component = 0);
 
-/// Empty if the results are as expected; else where they are not.
+/// Returns where the results are not as expected, or an empty string.
 std::string difference(const Results& results, const Expectations& expectations);
 
 }  // namespace fieldfold::test

@@ -23,20 +23,20 @@ std::vector<Box> split(const Grid& grid, const Index& parts);
 enum class Order {
   c,
   fortran,
-  gapped,    ///< Every third element of a larger array.
+  gapped,    ///< The values are every third element of a larger array.
   reversed,  ///< All strides are negative.
 };
 
 struct Storage {
   Order order = Order::c;
   int ghosts = 0;
-  std::optional<std::vector<Box>> boxes;            ///< Default: one array.
-  std::optional<std::vector<std::int64_t>> listed;  ///< Which cells of a flat list it holds. Default: all, in order.
+  std::optional<std::vector<Box>> boxes;            ///< The boxes; by default there is one array.
+  std::optional<std::vector<std::int64_t>> listed;  ///< The cells it holds of a flat list; by default all, in order.
   bool with_ids = false;
-  bool lent = false;  ///< It computes into memory that the averager lends.
+  bool lent = false;  ///< Whether the solver computes into memory that the averager lends.
 };
 
-/// Poisons its ghosts and gaps, and after each step its arrays too.
+/// A solver that poisons its ghosts and gaps, and after each step its arrays too.
 class Solver : public Averager {
  public:
   Solver(Problem problem, const std::string& yaml, Device& device, Storage storage = {}, Hooks hooks = {});
@@ -46,7 +46,7 @@ class Solver : public Averager {
   Solver& run() { return advance(1, problem_.steps()); }
   /// The arrays of that step, for a test that passes them by itself.
   std::vector<fieldfold_array> compute(int step);
-  /// From the next step on.
+  /// Uses these boxes from the next step on.
   void move_to(std::vector<Box> boxes);
 
  private:

@@ -13,7 +13,7 @@ namespace {
 constexpr int max_dimensions = std::extent_v<decltype(fieldfold_array::extent)>;
 constexpr std::size_t max_axes = std::extent_v<decltype(fieldfold_array::lo)>;
 
-/// Indexed by the C interface's type.
+/// The DLPack types, indexed by the C interface's type.
 constexpr std::array dtypes{nb::dtype<double>(), nb::dtype<float>(), nb::dtype<int32_t>(), nb::dtype<int64_t>()};
 
 std::string text(nb::handle object) { return nb::str(object).c_str(); }

@@ -27,7 +27,7 @@ class Arguments {
 
   std::vector<const fieldfold_array*> pointers() const;
   void* stream() const { return reinterpret_cast<void*>(used_.value_or(requested_.value_or(0))); }
-  /// What the device may read after the call has returned.
+  /// Hands over the arrays that the device may read after the call has returned.
   std::vector<nb::ndarray<nb::ro>> take_device_arrays() { return std::move(on_device_); }
 
  private:

@@ -11,7 +11,7 @@ namespace fieldfold::python {
 
 namespace nb = nanobind;
 
-/// Becomes a fieldfold.Error on its way to Python.
+/// An exception that becomes a fieldfold.Error on its way to Python.
 struct Failure : std::runtime_error {
   explicit Failure(const std::string& message, fieldfold_status status = FIELDFOLD_ERROR_ARGUMENT)
       : std::runtime_error(message), status(status) {}

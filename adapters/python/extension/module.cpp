@@ -55,7 +55,8 @@ fieldfold_step clock_of(nb::handle time, nb::handle dt, nb::handle step) {
   return result;
 }
 
-/// Like an extension module it is never unloaded, so averagers and lent arrays may outlive this object.
+/// The loaded plugin. Like an extension module it is never unloaded, so averagers and lent arrays may outlive this
+/// object.
 struct Library {
   explicit Library(const nb::bytes& path) {
     fieldfold_library library;
@@ -281,7 +282,7 @@ class Handle {
     session_->warn(failure.what());
   }
 
-  std::shared_ptr<Session> session_;  // Shared with the lent arrays, which are its memory.
+  std::shared_ptr<Session> session_;  // The lent arrays share the session, since they are its memory.
   nb::module_ arrays_ = nb::module_::import_("fieldfold._arrays");
   std::vector<Field> fields_;
 };

@@ -10,7 +10,7 @@
 
 namespace fieldfold::python {
 
-/// Owns one averager of the C interface, and what Python must keep alive for it. Used with the GIL held.
+/// Owns one averager of the C interface, and what Python must keep alive for it. Use it with the GIL held.
 class Session {
  public:
   /// `channel` is None or a fieldfold._ranks.Channel; `log` takes a level and a line.
@@ -19,7 +19,7 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Keeps other threads out. Hold it during `call`, and while reading what that returned.
+  /// Keeps other threads out. Hold the lock during `call`, and while reading what that returned.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
 
   /// Calls a member of the function table without the GIL, passes its log lines on, and throws its failure.
@@ -51,7 +51,7 @@ class Session {
   fieldfold_averager* averager_ = nullptr;
   std::recursive_mutex mutex_;
   std::vector<std::pair<int32_t, std::string>> lines_;
-  std::deque<std::vector<nb::ndarray<nb::ro>>> in_flight_;  // One entry a step, the latest last.
+  std::deque<std::vector<nb::ndarray<nb::ro>>> in_flight_;  // The arrays held for each step, the latest last.
 };
 
 }  // namespace fieldfold::python

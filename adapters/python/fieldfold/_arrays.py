@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fieldfold._errors import Error
 
-_DLPACK_CUDA = (2, 13)  # Device and managed memory.
+_DLPACK_CUDA = (2, 13)  # DLPack's codes for device and managed memory.
 _DLPACK_DEFAULT_STREAM = 1  # DLPack does not allow 0.
 _DLPACK_NO_WAIT = -1
 
@@ -68,7 +68,7 @@ def export(array: object, stream: int | None) -> Exported:
 
 
 def copy(view: Any) -> NDArray[Any]:
-    """Of memory that the library is about to reuse. The extension calls this."""
+    """Copies memory that the library is about to reuse. The extension calls this."""
     return np.array(memoryview(view))
 
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _Path = str | os.PathLike[str]
 
-# In the order of the C interface's constants.
+# These names are in the order of the C interface's constants.
 _TYPES = ("float64", "float32", "int32", "int64")
 _MEMORIES = ("cpu", "cuda")
 _ORDERS = ("C", "F")
@@ -52,7 +52,7 @@ class ResultInfo:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of the result's array."""
+        """The shape of the result's array."""
         return self.extent + ((self.components,) if self.components > 1 else ())
 
 
@@ -203,7 +203,7 @@ class Averager:
         order: Literal["C", "F"] = "C",
         stream: object = None,
     ) -> Any:
-        """Memory to compute the next step's field into, which `step` then need not copy.
+        """Lends memory to compute the next step's field into, which `step` then need not copy.
 
         It is a NumPy array or, on "cuda", a DLPack array for `cupy.from_dlpack` or `torch.from_dlpack`. Write it on
         `stream`, by default the current one, until you pass it to `step`. Do that once, and read it until the step
@@ -232,7 +232,7 @@ class Averager:
     ) -> None:
         """Takes a sample that stands for (time - dt, time] or, without `dt`, for the time since the previous call.
 
-        Each field is an array or a list of `Box`. `step` is the host's own number for it. Device arrays are read on
+        Each field is an array or a list of `Box`. `step` is the solver's own number for it. Device arrays are read on
         `stream`, by default their library's current one. `moved` says that the boxes have changed, on any rank.
         """
         self._handle.step(fields, time, dt, step, stream_address(stream), bool(moved))
@@ -286,7 +286,7 @@ class Averager:
         """The average so far or, with a repeating window, the latest finished one. What other ranks hold is NaN.
 
         `bin` picks a phase bin, and `box` a part, as one slice of grid indices an axis. `out` is filled and returned
-        in place of a new NumPy array; a device array is filled on `stream` without passing through the host.
+        in place of a new NumPy array; a device array is filled on `stream` without passing through host memory.
         """
         info = self.describe(average, field, statistic, bin=bin)
         if bin is None and info.bins > 1:
@@ -326,12 +326,12 @@ class Averager:
 
     @property
     def directory(self) -> Path | None:
-        """Where the files go; None with `output: false`."""
+        """The directory where the files go, or None with `output: false`."""
         directory = self._handle.directory()
         return None if directory is None else Path(os.fsdecode(directory))
 
     def explain(self, dtype: DTypeLike = np.float64) -> str:
-        """In words, what will be computed and, once there is a grid, the memory that fields of this type take."""
+        """Says what will be computed and, once there is a grid, the memory that fields of this type take."""
         with checking("explain"):
             return self._handle.explain(_type(dtype))
 
@@ -375,7 +375,7 @@ class Averager:
         except Error as error:
             if pending is None:
                 raise
-            logger.warning("%s", error)  # The host's own exception matters more.
+            logger.warning("%s", error)  # The solver's own exception matters more.
 
 
 def _close_forgotten(handle: _core.Handle, pid: int, alone: bool) -> None:
@@ -400,7 +400,7 @@ def _is_single(value: object) -> bool:
 
 
 def _per_axis(name: str, values: Any, convert: Callable[[Any], T], dimensions: int | None) -> list[T | int]:
-    """One value for all axes or one for each, padded to the C interface's three."""
+    """Takes one value for all axes or one for each, and pads the values to the C interface's three."""
     found: list[T | int] = list(_as_list(values, convert))
     if _is_single(values):
         found *= dimensions or _MAX_AXES

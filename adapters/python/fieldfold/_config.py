@@ -1,4 +1,4 @@
-"""A dict as JSON, which is YAML too, so that the library's one parser checks both."""
+"""Writes a dict as JSON, which is YAML too, so that the library's one parser checks both."""
 
 import json
 import os

@@ -17,7 +17,7 @@ _PATIENCE = 5.0
 
 
 class Channel:
-    """A duplicate of the host's communicator, so that their messages never meet."""
+    """A duplicate of the solver's communicator, so that their messages never meet."""
 
     def __init__(self, comm: Intracomm) -> None:
         if not hasattr(comm, "Dup") or not comm:

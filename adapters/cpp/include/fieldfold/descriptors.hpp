@@ -68,7 +68,7 @@ class Grid {
   explicit Grid(Indices cells) { raw_.dimensions = detail::assign(raw_.cells, cells, "cell counts"); }
   explicit Grid(const fieldfold_grid& raw) : raw_(raw) {}
 
-  /// This rank's part of a flat list of cells. Global `ids` let it restart on another decomposition.
+  /// Describes this rank's part of a flat list of cells. Global `ids` let it restart on another decomposition.
   static Grid list(std::int64_t cells, const double* volumes = nullptr, const std::int64_t* ids = nullptr) {
     Grid grid({cells});
     grid.raw_.is_list = 1;
@@ -89,22 +89,22 @@ class Grid {
     detail::assign(raw_.periodic, flags, "periodic flags");
     return *this;
   }
-  /// For each axis cells + 1 rising coordinates, or null to leave it uniform.
+  /// Takes cells + 1 rising coordinates for each axis, or null to leave that axis uniform.
   Grid& edges(std::initializer_list<const double*> coordinates) {
     detail::assign(raw_.edges, coordinates, "lists of edges");
     return *this;
   }
-  /// The axes' letters, such as "xz".
+  /// Sets the axes' letters, such as "xz".
   Grid& axes(const char* letters) {
     raw_.axes = letters;
     return *this;
   }
-  /// x, y and z of each cell of a list, by which a restart notices that the cells have another order.
+  /// Sets x, y and z of each cell of a list, by which a restart notices that the cells have another order.
   Grid& centres(const double* coordinates) {
     raw_.centres = coordinates;
     return *this;
   }
-  /// The coordinates or volumes may differ from those of the checkpoint.
+  /// Lets the coordinates or volumes differ from those of the checkpoint.
   Grid& moving(bool moves = true) {
     raw_.is_moving = moves;
     return *this;
@@ -125,7 +125,7 @@ class Declaration {
     raw_.components = count;
     return *this;
   }
-  /// FIELDFOLD_CELL or FIELDFOLD_NODE for each axis.
+  /// Takes FIELDFOLD_CELL or FIELDFOLD_NODE for each axis.
   Declaration& centering(std::initializer_list<int> axes) {
     detail::assign(raw_.centering, axes, "centerings");
     return *this;
@@ -135,7 +135,7 @@ class Declaration {
     raw_.is_particle = 1;
     return *this;
   }
-  /// The layers on each side, for each axis.
+  /// Sets the number of ghost layers on each side, for each axis.
   Declaration& ghosts(Indices layers) {
     detail::assign(raw_.ghosts, layers, "ghost counts");
     return *this;
@@ -147,7 +147,8 @@ class Declaration {
   fieldfold_field raw_ = detail::sized<fieldfold_field>();
 };
 
-/// A view of somebody's memory: by default dense, in C order, on the host. The axes are x, y, z, then the components.
+/// A view of somebody's memory: by default dense, in C order, in host memory. The axes are x, y, z, then the
+/// components.
 class Array {
  public:
   template <class T>
@@ -161,7 +162,7 @@ class Array {
   explicit Array(const fieldfold_array& raw, std::shared_ptr<const void> owner = nullptr)
       : raw_(raw), owner_(std::move(owner)) {}
 
-  /// x varies fastest.
+  /// Makes x vary fastest.
   Array& fortran_order() {
     raw_.order = FIELDFOLD_FORTRAN_ORDER;
     return *this;
@@ -173,18 +174,18 @@ class Array {
     raw_.order = FIELDFOLD_STRIDED;
     return *this;
   }
-  /// FIELDFOLD_HOST or FIELDFOLD_CUDA.
+  /// Sets the memory space: FIELDFOLD_HOST or FIELDFOLD_CUDA.
   Array& memory(std::int32_t space) {
     raw_.memory = space;
     return *this;
   }
-  /// Makes it a box of the grid, whose first value that is not a ghost has this global index.
+  /// Makes the array a box of the grid, whose first value that is not a ghost has this global index.
   Array& at(Indices lo) {
     detail::assign(raw_.lo, lo, "indices");
     raw_.is_box = 1;
     return *this;
   }
-  /// Of a particle field: a counter in the same memory as the data, which says how many entries are in use.
+  /// Gives a particle field a counter, in the same memory as the data, that says how many entries are in use.
   Array& length(const std::uint64_t* counter) {
     raw_.length = counter;
     return *this;
@@ -202,7 +203,7 @@ class Array {
   std::shared_ptr<const void> owner_;
 };
 
-/// A field's values, for `Averager::step`.
+/// Views a field's values, for `Averager::step`.
 template <class T>
 Array field(const char* name, const T* data, Indices extents) {
   return Array(name, data, extents);
@@ -219,18 +220,18 @@ class Step {
   /// The sample stands for the time since the previous call.
   explicit Step(double time) : Step(time, 0) { raw_.flags = FIELDFOLD_STEP_NO_DT; }
 
-  /// The host's own step number, for files and messages.
+  /// Sets the solver's own step number, for files and messages.
   Step& number(std::int64_t value) {
     raw_.number = value;
     raw_.flags |= FIELDFOLD_STEP_NUMBERED;
     return *this;
   }
-  /// Boxes have changed or moved since the last step. Say so on every rank.
+  /// Says that boxes have changed or moved since the last step. Say so on every rank.
   Step& moved() {
     raw_.flags |= FIELDFOLD_STEP_MOVED;
     return *this;
   }
-  /// The stream that the device arrays were computed on.
+  /// Sets the stream that the device arrays were computed on.
   Step& stream(void* handle) {
     raw_.stream = handle;
     return *this;

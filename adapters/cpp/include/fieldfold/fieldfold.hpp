@@ -1,4 +1,4 @@
-// fieldfold for C++17 hosts: the C interface with RAII and exceptions. It loads the plugin, and links nothing.
+// fieldfold for C++17 solvers: the C interface with RAII and exceptions. It loads the plugin, and links nothing.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +24,7 @@ namespace fieldfold {
 /// The plugin, loaded for as long as this lives. An Averager has its own.
 class Library {
  public:
-  /// With no path: $FIELDFOLD_LIBRARY, or else the system's search.
+  /// Loads the library at `path`. An empty path means $FIELDFOLD_LIBRARY, or else the system's search.
   explicit Library(const std::string& path = {}) {
     if (const auto status = fieldfold_load(&library_, path.c_str())) throw Error(status, library_.message);
   }
@@ -41,7 +41,8 @@ class Library {
   fieldfold_library library_;
 };
 
-/// See fieldfold_options. What a callback throws comes out of the averager's call that ran it, once that is complete.
+/// An averager's options: see fieldfold_options. What a callback throws comes out of the averager's call that ran it,
+/// once that call is complete.
 struct Options {
   std::string config_path;
   std::string config_text;
@@ -123,8 +124,8 @@ class Averager {
     return needed != 0;
   }
 
-  /// Memory shaped like `like`, whose data is ignored, to compute the next step's field into. Write it on `stream`
-  /// until you pass it to `step`, which you do once, and read it until the step after that.
+  /// Lends memory shaped like `like`, whose data is ignored, to compute the next step's field into. Write it on
+  /// `stream` until you pass it to `step`, which you do once, and read it until the step after that.
   Array lend(const Array& like, void* stream = nullptr) {
     fieldfold_array lent = like.raw();
     call(&fieldfold_api::lend, &lent, stream);
@@ -143,7 +144,7 @@ class Averager {
     submit(step, list.data(), list.size());
   }
 
-  /// For a number of boxes that is known only at run time. It allocates only when that number grows.
+  /// Takes a step whose number of boxes is known only at run time. It allocates only when that number grows.
   void step(const Step& step, const std::vector<Array>& arrays) {
     auto& list = state().list;
     list.clear();
@@ -151,7 +152,7 @@ class Averager {
     submit(step, list.data(), list.size());
   }
 
-  /// Of how many of the latest steps the device may still read the arrays.
+  /// Returns the number of latest steps whose arrays the device may still read.
   std::int64_t steps_in_flight() {
     std::int64_t count = 0;
     call(&fieldfold_api::steps_in_flight, &count);
@@ -191,7 +192,7 @@ class Averager {
     call(&fieldfold_api::read, &result, &into.raw(), stream);
   }
 
-  /// A whole result, in C order.
+  /// Returns a whole result, in C order.
   std::vector<double> result(const ResultName& name) {
     const fieldfold_result result = describe(name);
     auto into = detail::sized<fieldfold_array>();
@@ -206,7 +207,7 @@ class Averager {
     return values;
   }
 
-  /// By column name, such as "phi_max".
+  /// Returns the diagnostics by column name, such as "phi_max".
   std::map<std::string, Diagnostic> diagnostics() {
     const fieldfold_diagnostic* const* list = nullptr;
     std::size_t count = 0;
@@ -235,7 +236,7 @@ class Averager {
     return converged != 0;
   }
 
-  /// In words, what will be computed and the memory that fields of type T will take.
+  /// Says in words what will be computed, and how much memory fields of type T will take.
   template <class T = double>
   std::string explain() {
     const char* text = nullptr;
@@ -243,7 +244,7 @@ class Averager {
     return text;
   }
 
-  /// What the YAML says under `output`.
+  /// Returns what the YAML says under `output`.
   fieldfold_output output() {
     auto output = detail::sized<fieldfold_output>();
     call(&fieldfold_api::output, &output);
@@ -282,7 +283,7 @@ class Averager {
   }
 
  private:
-  // On the heap, so that the callbacks' context survives a move.
+  // The state lives on the heap, so that the callbacks' context survives a move.
   struct State {
     explicit State(Options given) : options(std::move(given)), library(options.library) {}
     ~State() {

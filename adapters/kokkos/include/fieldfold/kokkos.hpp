@@ -18,7 +18,7 @@
 
 namespace fieldfold {
 
-/// What a memory space is to the plugin. One that it cannot reach is mirrored to the host.
+/// What a memory space is to the plugin. A space that it cannot reach is mirrored to host memory.
 template <class MemorySpace>
 struct MemorySpaceTraits {
   static constexpr bool reachable = Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible;
@@ -40,8 +40,8 @@ namespace detail {
 template <class ExecutionSpace>
 void check_launches(const ExecutionSpace&) {}
 
-/// The memory that the plugin lends in place of `MemorySpace`. It has none that both the host and a GPU can use, so for
-/// managed or pinned memory it lends what `ExecutionSpace` can.
+/// The memory that the plugin lends in place of `MemorySpace`. It has none that both the CPU and a GPU can use, so for
+/// managed or pinned memory it lends what `ExecutionSpace` can use.
 template <class MemorySpace, class ExecutionSpace>
 struct LentSpace {
   using type = Kokkos::HostSpace;
@@ -76,7 +76,7 @@ void in_order(const ExecutionSpace& exec, const Use& use, const Arrays&... array
   if constexpr (std::is_same_v<ExecutionSpace, Kokkos::Cuda>) {
     use(exec.cuda_stream());
   } else if ((is_in(FIELDFOLD_CUDA, arrays) || ...)) {
-    // No stream is ordered with a host space, and any instance may have written the arrays.
+    // No stream is ordered with a CPU execution space, and any instance may have written the arrays.
     Kokkos::fence();
     const Kokkos::Cuda device;
     try {
@@ -134,7 +134,7 @@ Array describe(const char* name, const Kokkos::Experimental::OffsetView<T, Prope
   return describe(name, view.view());
 }
 
-/// From the first byte of a View to its last, gaps included.
+/// Returns a View's bytes from the first to the last, gaps included.
 template <class View>
 Bytes<typename View::memory_space> span_of(const Array& array) {
   const fieldfold_array& raw = array.raw();
@@ -146,7 +146,7 @@ Bytes<typename View::memory_space> span_of(const Array& array) {
   return Bytes<typename View::memory_space>(static_cast<char*>(raw.data), bytes);
 }
 
-/// A copy on the host with the same strides. It waits for all of Kokkos' work.
+/// Copies a View to host memory with the same strides. It waits for all of Kokkos' work.
 template <class View>
 Array mirror(const Array& array) {
   const auto span = span_of<View>(array);
@@ -160,8 +160,8 @@ Array mirror(const Array& array) {
 
 }  // namespace detail
 
-/// Any View, subview, OffsetView or DynRankView as a field. Its axes are x, y, z, then the components, whatever its
-/// layout. An OffsetView's offsets are not looked at: declare its ghosts, and place a box with `.at`.
+/// Makes a field of any View, subview, OffsetView or DynRankView. Its axes are x, y, z, then the components, whatever
+/// its layout. An OffsetView's offsets are not looked at: declare its ghosts, and place a box with `.at`.
 template <class View, class MemorySpace = typename View::memory_space>
 Array field(const char* name, const View& view) {
   if constexpr (MemorySpaceTraits<MemorySpace>::reachable) {
@@ -191,7 +191,7 @@ class KokkosAverager : public Averager {
     detail::in_order(exec, take, arrays...);
   }
 
-  /// An unmanaged View to compute the next step's field into, which `step` then need not copy. Write it on `exec`
+  /// Lends an unmanaged View to compute the next step's field into, which `step` then need not copy. Write it on `exec`
   /// until you pass it to `step`, and read it until the step after that. In place of managed or pinned memory it lies
   /// in CudaSpace if `exec` is CUDA, and otherwise in HostSpace.
   template <class View, class ExecutionSpace, class... Extents, class = detail::IfExecutionSpace<ExecutionSpace>>
@@ -214,14 +214,14 @@ class KokkosAverager : public Averager {
     return Lent(array.data<Value>(), extents...);
   }
 
-  /// A result into a View of float or double: all of it or, with `lo`, the box that begins there.
+  /// Reads a result into a View of float or double: all of it or, with `lo`, the box that begins there.
   template <class ExecutionSpace, class View, class = detail::IfExecutionSpace<ExecutionSpace>>
   void read(const ExecutionSpace& exec, const ResultName& name, const View& view, Indices lo = {}) {
     static_assert(!std::is_const_v<typename View::value_type>, "a result cannot be read into a View of const");
     Array into = field(name.field, view);
     if (lo.size() > 0) into.at(lo);
     if constexpr (Kokkos::SpaceAccessibility<Kokkos::HostSpace, typename View::memory_space>::accessible) {
-      // A result that is kept on the host is read there, which managed memory allows.
+      // A result that is kept in host memory is read there, which managed memory allows.
       if (detail::is_in(FIELDFOLD_CUDA, into)) into.memory(describe(name).memory);
     }
     const auto fill = [&](void* stream) { Averager::read(name, into, stream); };
@@ -237,7 +237,7 @@ class KokkosAverager : public Averager {
 template <class ExecutionSpace = Kokkos::DefaultExecutionSpace>
 struct KokkosMemory {
   using MemorySpace = typename ExecutionSpace::memory_space;
-  static_assert(MemorySpaceTraits<MemorySpace>::reachable, "tallies and collectors work on the host and on CUDA");
+  static_assert(MemorySpaceTraits<MemorySpace>::reachable, "tallies and collectors work on the CPU and on CUDA");
 
   static constexpr std::int32_t space = MemorySpaceTraits<MemorySpace>::memory;
   ExecutionSpace exec;

@@ -1,4 +1,4 @@
-/* Makes fieldfold's `ranks` from an MPI communicator. It is compiled with the host's MPI; the plugin links none. */
+/* Makes fieldfold's `ranks` from an MPI communicator. It is compiled with the solver's MPI; the plugin links none. */
 #ifndef FIELDFOLD_MPI_H
 #define FIELDFOLD_MPI_H
 
@@ -8,10 +8,10 @@
 
 #include <fieldfold/fieldfold.h>
 
-/* Pass `&ranks` in the averager's options. One serves one averager, and must stay where it is until that is gone. */
+/* The ranks of one averager: pass `&ranks` in its options. The struct must not move until the averager is gone. */
 typedef struct fieldfold_mpi {
   fieldfold_ranks ranks;
-  MPI_Comm communicator; /* A duplicate, so that no message of ours can match a receive of the host's. */
+  MPI_Comm communicator; /* A duplicate communicator, so that our messages never match the solver's receives. */
 } fieldfold_mpi;
 
 static inline int32_t fieldfold_mpi_send_(void* context, int32_t to, const void* data, size_t bytes) {
@@ -22,7 +22,7 @@ static inline int32_t fieldfold_mpi_receive_(void* context, int32_t from, void* 
   return MPI_Recv(data, (int)bytes, MPI_BYTE, from, 0, *(MPI_Comm*)context, MPI_STATUS_IGNORE);
 }
 
-/* Collective. Returns MPI's error code. */
+/* Fills `mpi` from the communicator, and returns MPI's error code. The call is collective. */
 static inline int fieldfold_mpi_init(fieldfold_mpi* mpi, MPI_Comm communicator) {
   int error;
   memset(mpi, 0, sizeof *mpi);
@@ -40,7 +40,7 @@ static inline int fieldfold_mpi_init(fieldfold_mpi* mpi, MPI_Comm communicator) 
   return error;
 }
 
-/* Collective. Call it after the averager has closed, and before MPI_Finalize. */
+/* Frees the duplicate. The call is collective: make it after the averager has closed, and before MPI_Finalize. */
 static inline int fieldfold_mpi_free(fieldfold_mpi* mpi) {
   return mpi->communicator == MPI_COMM_NULL ? MPI_SUCCESS : MPI_Comm_free(&mpi->communicator);
 }

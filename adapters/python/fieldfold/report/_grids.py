@@ -70,7 +70,7 @@ def read_slice(path: Path) -> Slice:
 
 
 def _open(path: Path) -> tuple[Any, Any]:
-    """A reader, and the first and last point index of its grid along each axis."""
+    """Returns a reader, and the first and last point index of its grid along each axis."""
     reader = getattr(vtkIOXML, GRID_READERS[path.suffix])()
     reader.SetFileName(str(path.resolve(strict=True)))
     reader.UpdateInformation()
@@ -81,7 +81,7 @@ def _open(path: Path) -> tuple[Any, Any]:
 
 
 def _thinnest(sizes: Any) -> int:
-    """The axis to cut across; z on a tie."""
+    """Returns the axis to cut across, which is z on a tie."""
     return 2 - int(np.argmin(sizes[::-1]))
 
 
@@ -111,7 +111,7 @@ def _cut(paths: list[Path]) -> Slice:
 
 
 def _resample(path: Path) -> Slice:
-    """For the curved and unstructured meshes of ``fieldfold average``."""
+    """Resamples a slice of the curved or unstructured meshes of ``fieldfold average``."""
     reader = vtkIOXML.vtkXMLGenericDataObjectReader()
     reader.SetFileName(str(path.resolve(strict=True)))
     reader.Update()

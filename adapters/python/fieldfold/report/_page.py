@@ -60,14 +60,14 @@ def _number(value: float | None, digits: int = 6) -> str:
 
 
 def _shown(names: Iterable[str]) -> dict[str, str | None]:
-    """Each mean with the name of its stderr, if it has one. Without a mean, whatever there is."""
+    """Maps each mean to the name of its stderr, if it has one. Without a mean it lists whatever there is."""
     names = list(names)
     means = {name: f"{match[1]}_stderr{match[2] or ''}" for name in names if (match := MEAN.fullmatch(name))}
     return {name: error if error in names else None for name, error in means.items()} or dict.fromkeys(names)
 
 
 def _is_statistic(column: str) -> bool:
-    """As opposed to ``time``, ``bin``, ``phase_time`` and the coordinate."""
+    """Whether a column is a statistic, as opposed to ``time``, ``bin``, ``phase_time`` and the coordinate."""
     return "_" in column and column != "phase_time"
 
 
@@ -102,11 +102,11 @@ def _why_nothing(summary: Mapping, name: str) -> str:
         return "No result to show yet."
     if not summary["averages"][name].get("samples"):
         return "The run ended before this average began."
-    return "No result to show from this directory. Some hosts, such as OpenFOAM, write results with their own fields."
+    return "No result to show from this directory. Some solvers, such as OpenFOAM, write results with their own fields."
 
 
 def _curves(rows: Table, along: str, remark: str) -> Iterator[Html]:
-    """Each mean against one column, with a curve for each phase bin."""
+    """Plots each mean against one column, with a curve for each phase bin."""
     order = np.argsort(rows[along], kind="stable")
     bins = rows["bin"][order] if "bin" in rows and along != "bin" else np.zeros(len(order))
     groups = [order[bins == number] for number in np.unique(bins)]
@@ -215,7 +215,7 @@ class _Page:
         with self.reading(paths[0] if len(paths) == 1 else self.directory / name):
             for rows in _tables.joined(paths):
                 places = [column for column in rows if not _is_statistic(column) and not column.endswith("time")]
-                # A coordinate if there is one, else the phase bins of a probe.
+                # The curves run along a coordinate if there is one, or else along the phase bins of a probe.
                 if along := max(places, key=lambda column: column != "bin", default=None):
                     yield from _curves(rows, along, f"at time {_number(rows['time'][0])}")
                 else:
@@ -232,7 +232,7 @@ class _Page:
         with self.reading(pvd):
             bins = _grids.latest_files(pvd)
         stride = max(1, -(-len(bins) // MAX_BINS_SHOWN))
-        # For each array, a frame for each phase bin that is shown.
+        # Each array has a frame for each phase bin that is shown.
         frames: dict[str, list[tuple[str, _grids.Slice]]] = {}
         for path in (path for parts in bins[::stride] for path in parts):
             with self.reading(path):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 BLUE = "#1f62b4"
 ORANGE = "#c8570c"
-BAND = 1.96  # Standard errors to either side, for 95%.
+BAND = 1.96  # The standard errors to either side that make a 95% band.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def picture(patches: list[Patch], labels: str, span: tuple[float, float], *, is_
     for patch in patches:
         mesh = axes.pcolormesh(patch.u, patch.v, patch.values, cmap=palette, norm=norm)
     figure.colorbar(mesh, ax=axes).formatter.set_powerlimits((-3, 4))  # type: ignore[attr-defined]
-    # True to scale, unless that would leave a sliver.
+    # The plot is true to scale, unless that would leave a sliver.
     if 0.4 <= axes.get_data_ratio() ** -1 <= 4:
         axes.set_aspect("equal")
         figure.set_layout_engine("compressed")

@@ -1,4 +1,4 @@
-// Totals and records from inside the host's own kernels, for values that never exist as an array.
+// Totals and records from inside the solver's own kernels, for values that never exist as an array.
 //
 // A Tally or a Collector owns the memory. Its ref() is a plain value, to be passed to a CUDA kernel or captured by a
 // Kokkos lambda or an OpenMP loop. Its field() goes to Averager::step, with nothing read back first.
@@ -22,7 +22,7 @@ class TallyRef {
  public:
   explicit TallyRef(T* total) : total_(total) {}
 
-  /// From any thread, under any divergence.
+  /// Adds a value from any thread, under any divergence.
   FIELDFOLD_FUNCTION void add(T value) const { detail::add(total_, value); }
 
  private:
@@ -35,7 +35,7 @@ class CollectorRef {
   CollectorRef(Record* records, std::uint64_t capacity, std::uint64_t* offered)
       : records_(records), capacity_(capacity), offered_(offered) {}
 
-  /// From any thread, under any divergence. A full collector only counts the record, and returns false.
+  /// Appends a record from any thread, under any divergence. A full collector only counts it, and returns false.
   FIELDFOLD_FUNCTION bool append(const Record& record) const {
     const std::uint64_t slot = detail::take_ticket(offered_);
     if (slot >= capacity_) return false;
@@ -61,13 +61,13 @@ class Tally {
   TallyRef<T> ref() const { return TallyRef<T>(total_.data()); }
   void clear() { total_.zero(); }
 
-  /// A particle field with one entry. Ask the YAML for its `sum`.
+  /// Returns the total as a particle field with one entry. Ask the YAML for its `sum`.
   Array field(const char* name) const {
     total_.check_launches();
     return Array(name, total_.data(), {1}).memory(Memory::space);
   }
 
-  /// Waits for the device.
+  /// Waits for the device, and returns the total.
   T value() const { return total_.front(); }
 
  private:
@@ -106,10 +106,10 @@ class Collector {
   }
 
   std::uint64_t capacity() const { return records_.size(); }
-  /// In the collector's own memory.
+  /// Returns the records, which lie in the collector's own memory.
   const Record* data() const { return records_.data(); }
 
-  /// The records kept, and those that did not fit. Both wait for the device.
+  /// The number of records kept, and of those that did not fit. Both calls wait for the device.
   std::uint64_t size() const { return std::min(offered_.front(), capacity()); }
   std::uint64_t dropped() const { return std::max(offered_.front(), capacity()) - capacity(); }
 

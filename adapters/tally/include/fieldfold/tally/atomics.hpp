@@ -83,7 +83,7 @@ FIELDFOLD_FUNCTION void add(T* total, T value) {
   const Word sum = peers.sum(static_cast<Word>(value));
   if (peers.rank == 0) add_atomically(reinterpret_cast<Word*>(total), sum);
 #else
-  // The compiler's atomics, not OpenMP's, so that they hold for any kind of thread.
+  // These are the compiler's atomics, not OpenMP's, so that they hold for any kind of thread.
   if constexpr (std::is_integral_v<T>) {
     __atomic_fetch_add(total, value, __ATOMIC_RELAXED);
   } else {

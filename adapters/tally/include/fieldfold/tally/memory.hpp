@@ -19,7 +19,7 @@ namespace fieldfold {
 
 struct HostMemory {
   static constexpr std::int32_t space = FIELDFOLD_HOST;
-  /// A cache line, so that threads that update one counter do not slow those that update another.
+  /// Allocations align to a cache line, so that threads that update one counter do not slow those that update another.
   static constexpr std::align_val_t alignment{64};
 
   void* allocate(std::size_t bytes) const { return ::operator new(bytes, alignment); }
@@ -30,7 +30,7 @@ struct HostMemory {
 };
 
 #ifdef __CUDACC__
-/// On the current device. Clearing and reading are ordered on `stream`.
+/// Memory on the current device. Clearing and reading are ordered on `stream`.
 struct CudaMemory {
   static constexpr std::int32_t space = FIELDFOLD_CUDA;
   cudaStream_t stream = nullptr;
@@ -54,7 +54,7 @@ struct CudaMemory {
  private:
   static void check(cudaError_t error, const char* what) {
     if (error == cudaSuccess) return;
-    cudaGetLastError();  // So that it is reported once.
+    cudaGetLastError();  // Clears the error, so that it is reported once.
     throw Error(error == cudaErrorMemoryAllocation ? FIELDFOLD_ERROR_MEMORY : FIELDFOLD_ERROR_DEVICE,
                 std::string(what) + ": " + cudaGetErrorString(error));
   }
@@ -72,7 +72,7 @@ class Buffer {
     if (size > PTRDIFF_MAX / sizeof(T)) {
       throw Error(FIELDFOLD_ERROR_MEMORY, "no memory can hold " + std::to_string(size) + " records");
     }
-    // Never empty, so that a member of the first record has an address.
+    // The allocation is never empty, so that a member of the first record has an address.
     data_.reset(static_cast<T*>(memory.allocate(std::max<std::size_t>(size, 1) * sizeof(T))));
   }
 
