@@ -23,20 +23,20 @@ struct OutOfMemory : std::runtime_error {
   OutOfMemory(std::size_t bytes, std::string_view memory, std::string_view purpose);
 };
 
-/// "1.5 GiB".
+/// Spells a size, such as "1.5 GiB".
 std::string bytes_in_words(double bytes);
 
-/// Aligned to `alignment` and not initialised. Freeing it waits for the jobs that use it.
+/// Memory that is aligned to `alignment` and not initialised. Freeing it waits for the jobs that use it.
 using Buffer = std::shared_ptr<std::byte>;
 
 enum class Placement {
   state,    ///< The back end's own memory.
-  visible,  ///< Jobs write it, and the host reads it once an event says that they are done.
+  visible,  ///< Memory that jobs write, and that the CPU reads once an event says that they are done.
 };
 
 /// One bound on what a back end can still allocate.
 struct Headroom {
-  std::string pool;  ///< Processes on one node that name the same pool share it. Empty for this process's own.
+  std::string pool;  ///< Processes on one node that name the same pool share it. An unnamed pool is this process's own.
   std::size_t bytes = 0;
 };
 
@@ -55,13 +55,14 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
-  /// The device's number, or nothing for the host.
+  /// The device's number, or nothing for the CPU.
   [[nodiscard]] virtual std::optional<int> device() const = 0;
   [[nodiscard]] virtual std::vector<Headroom> headroom() const = 0;
   /// How many of `values` one block or thread should reduce. If they form one row, they are `stride` bytes apart.
   [[nodiscard]] virtual std::int64_t tile_length(std::int64_t values, std::optional<std::int64_t> stride) const = 0;
 
-  /// On the host's stream or, without one, on the back end's own. Throws std::invalid_argument if it is unusable.
+  /// Begins queuing on the solver's stream or, without one, on the back end's own. Throws std::invalid_argument if the
+  /// stream is unusable.
   virtual void enter(std::optional<void*> stream) = 0;
   /// Forgets the stream. The event follows everything queued so far.
   virtual EventPtr leave() noexcept = 0;
@@ -75,18 +76,18 @@ class Backend {
   virtual EventPtr record() = 0;
 };
 
-/// Unless OMP_NUM_THREADS says how many threads to use, it takes that share of those that OpenMP offers.
+/// The back end uses that share of the threads that OpenMP offers, unless OMP_NUM_THREADS says how many to use.
 std::unique_ptr<Backend> make_cpu_backend(double share_of_cores = 1);
 
 // One translation unit defines the next three: CUDA's, the one for a build without it, or a test's.
 
-/// On that device, or on the current one.
+/// Makes a back end on that device, or on the current one.
 std::unique_ptr<Backend> make_device_backend(std::optional<int> device);
 
 /// The device that can read the pointer, or nothing for ordinary host memory.
 std::optional<int> device_of(const void* pointer);
 
-/// Whether the host would crash on reading it. Starts no GPU runtime that the process does not use already.
+/// Whether the CPU would fault on reading the pointer. Starts no GPU runtime that the process does not use already.
 bool is_device_only(const void* pointer);
 
 }  // namespace fieldfold::kernels

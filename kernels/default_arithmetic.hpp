@@ -1,4 +1,4 @@
-// Keeps the host's floating-point environment out of our work, and our work out of its flags.
+// Keeps the solver's floating-point environment out of our work, and our work out of its flags.
 #pragma once
 
 #ifdef __x86_64__
@@ -11,7 +11,8 @@
 
 namespace fieldfold::kernels {
 
-/// No traps, no flushing to zero and rounding to nearest on this thread, whatever the host has set, for a scope.
+/// Gives this thread the default arithmetic for a scope, whatever the solver has set: no traps, no flushing to zero,
+/// and rounding to nearest.
 class DefaultArithmetic {
  public:
   DefaultArithmetic(const DefaultArithmetic&) = delete;
@@ -19,7 +20,7 @@ class DefaultArithmetic {
 
 #ifdef __x86_64__
   // fesetenv reloads the whole x87 unit, which takes a twentieth of a small step. Only libraries use that unit, so
-  // the full switch is left for hosts that have changed its mode.
+  // the full switch is left for solvers that have changed its mode.
   DefaultArithmetic() {
     fpu_control_t x87_mode = 0;
     _FPU_GETCW(x87_mode);

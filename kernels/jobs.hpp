@@ -26,7 +26,7 @@ struct Stash {
   Work work;
   Type type = Type::float64;
   int components = 1;
-  /// This value is of the field's own type, and may be NaN. It is no fault, counts nowhere, and is stashed as NaN.
+  /// The fill value, of the field's own type or NaN. It is no fault, counts nowhere, and is stashed as NaN.
   std::optional<Number> missing;
   bool is_weight = false;                 ///< A negative weight is a fault, though it counts in the totals.
   const std::uint64_t* length = nullptr;  ///< The device's counter of a list, whose one box ends there.
@@ -34,15 +34,15 @@ struct Stash {
   Type slot_type = Type::float64;
   std::int64_t slot_stride = 0;  ///< The distance between the slot's components, in values.
   Reduce reduce = Reduce::check;
-  Totals* tiles = nullptr;  ///< It has room for `work.tiles` for each component.
+  Totals* tiles = nullptr;  ///< Room for `work.tiles` totals for each component.
 };
 
 /// Completes the reductions of several steps, in a fixed order.
 struct Gather {
   struct Step {
-    Totals* tiles = nullptr;      ///< It may overwrite them.
-    std::int64_t tile_count = 0;  ///< May be zero.
-    Totals* totals = nullptr;     ///< One for each component. Visible.
+    Totals* tiles = nullptr;      ///< The tiles' totals, which the job may overwrite.
+    std::int64_t tile_count = 0;  ///< The number of tiles, which may be zero.
+    Totals* totals = nullptr;     ///< The totals of each component, in visible memory.
   };
   Type type = Type::float64;
   int components = 1;
@@ -53,15 +53,15 @@ struct Gather {
 /// One sample on a tape. A cell leaves it out if an input is not finite, or its weight is not finite and positive. The
 /// cell's past fades even then.
 struct Sample {
-  std::array<const void*, 3> inputs{};  ///< These are dense planes of `count` values, without padding.
-  const void* weights = nullptr;        ///< This plane multiplies `weight` cell by cell.
+  std::array<const void*, 3> inputs{};  ///< Dense planes of `count` values, without padding.
+  const void* weights = nullptr;        ///< A plane that multiplies `weight` cell by cell.
   double weight = 0;
-  double fade = 1;    ///< It multiplies all earlier weight first, and may be zero.
+  double fade = 1;    ///< The factor that first multiplies all earlier weight. It may be zero.
   double before = 0;  ///< The nominal weight before the fade.
   double time = 0;
   double cosine = 0;
   double sine = 0;
-  Totals* tiles = nullptr;  ///< If they are set, the input is also reduced into these, as Fold::reduction says.
+  Totals* tiles = nullptr;  ///< If set, the input is also reduced into these totals, as Fold::reduction says.
 
   [[nodiscard]] double after() const { return std::fma(before, fade, weight); }
 };
@@ -69,7 +69,7 @@ struct Sample {
 /// Folds a tape into a state, in order. The bits do not depend on how the samples were shared among tapes.
 struct Fold {
   State state;
-  bool expect_gaps = false;  ///< This hint says that cells will have their own weights.
+  bool expect_gaps = false;  ///< A hint that cells will have their own weights.
   /// With this work list the fold also does the work of a Stash that has no slot, no missing value and no positions.
   std::optional<Work> reduction;
   int count = 0;
@@ -95,14 +95,14 @@ struct Finish {
   double weight = 0;
   int quantity = 0;
   double if_empty = std::numeric_limits<double>::quiet_NaN();  ///< The result of a cell without weight.
-  double* out = nullptr;                                       ///< It takes `count` values, and may be visible.
+  double* out = nullptr;  ///< Room for `count` values, which may be in visible memory.
 };
 
 /// The planes of one mean's error bar.
 struct Bar {
   double* previous = nullptr;  ///< The mean at the end of the last batch, or NaN.
   double* spread = nullptr;
-  /// These two are set if cells have weights of their own. `span` is the weight that `spread` covers.
+  /// Two planes that are set if cells have weights of their own. `span` is the weight that `spread` covers.
   double* previous_weight = nullptr;
   double* span = nullptr;
 };
@@ -129,22 +129,22 @@ inline constexpr int batch_tiles = 1024;
 /// With a span, the factor is the cell's previous weight times its present one, and the sums get spread / span /
 /// weight.
 struct EndBatch {
-  State state;  ///< Its rule is Variance.
+  State state;  ///< A state whose rule is Variance.
   double weight = 0;
   bool first = false;  ///< The bar's planes are not initialised yet, and are not read.
   double factor = 0;
   Bar bar;
   const std::uint8_t* counted = nullptr;  ///< Without this mask every cell counts.
-  BatchSums* sums = nullptr;              ///< All `batch_tiles` of them are written. They are visible.
+  BatchSums* sums = nullptr;              ///< Room for `batch_tiles` sums in visible memory, all of which are written.
 };
 
-/// Copies a box of a result into the host's array.
+/// Copies a box of a result into the solver's array.
 struct Scatter {
   std::array<std::int64_t, 3> extent{1, 1, 1};
-  const double* from = nullptr;               ///< Or none, to fill with NaN.
-  std::array<std::int64_t, 3> from_stride{};  ///< In values.
+  const double* from = nullptr;               ///< The result's values. Without them the box is filled with NaN.
+  std::array<std::int64_t, 3> from_stride{};  ///< The strides of `from`, in values.
   std::byte* to = nullptr;
-  std::array<std::int64_t, 3> to_stride{};  ///< In bytes.
+  std::array<std::int64_t, 3> to_stride{};  ///< The strides of `to`, in bytes.
   Type type = Type::float64;
 };
 
@@ -156,8 +156,8 @@ struct Column {
 };
 
 struct Matches {
-  std::int64_t length = 0;   ///< Of the list.
-  std::int64_t matched = 0;  ///< Kept or not.
+  std::int64_t length = 0;   ///< The length of the list.
+  std::int64_t matched = 0;  ///< The number of matches, whether kept or not.
   std::int64_t dropped = 0;  ///< By how much a counted list overran its array.
 };
 
@@ -167,16 +167,16 @@ struct Select {
     Column column;
     Number low;  ///< Both bounds are included, and are values of the column's type. NaN lies in no range.
     Number high;
-    std::optional<Number> missing;  ///< This value lies in no range either.
+    std::optional<Number> missing;  ///< A fill value, which lies in no range either.
   };
-  std::int64_t count = 0;                 ///< May be zero.
-  const std::uint64_t* length = nullptr;  ///< As in Stash.
+  std::int64_t count = 0;                 ///< The length of the columns, which may be zero.
+  const std::uint64_t* length = nullptr;  ///< The counter of a counted list, as in Stash.
   std::vector<Range> ranges;
   std::vector<Column> keep;
-  std::byte* workspace = nullptr;  ///< It has `select_workspace(count)` bytes.
-  std::int64_t capacity = 0;       ///< Matches beyond it are only counted.
+  std::byte* workspace = nullptr;  ///< Scratch memory of `select_workspace(count)` bytes.
+  std::int64_t capacity = 0;       ///< The most records that are written. Further matches are only counted.
   Number* records = nullptr;
-  Matches* matches = nullptr;  ///< Visible.
+  Matches* matches = nullptr;  ///< The counts, in visible memory.
 };
 
 std::size_t select_workspace(std::int64_t count);

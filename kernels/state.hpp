@@ -39,7 +39,7 @@ struct PlaneInfo {
   Type type = Type::float64;
   double blank = 0;  ///< The value of a cell without samples.
 
-  /// "mean0" or "min".
+  /// The plane's full name, such as "mean0" or "min".
   [[nodiscard]] std::string name() const { return index < 0 ? stem : stem + std::to_string(index); }
 };
 
@@ -70,8 +70,9 @@ struct State {
   Type type = Type::float64;  ///< The type of the inputs: float32 or float64.
   std::int64_t count = 0;
   std::array<void*, max_planes> planes{};
-  double* weights = nullptr;          ///< Its entries are coded as math/weights.hpp says.
-  std::int32_t* irregular = nullptr;  ///< It is zero only if no cell has its own weight. Then nobody reads `weights`.
+  double* weights = nullptr;  ///< The cells' weights, coded as math/weights.hpp says.
+  /// A flag that is zero only if no cell has its own weight. Then nobody reads `weights`.
+  std::int32_t* irregular = nullptr;
 };
 
 std::size_t state_bytes(Rule rule, Type type, std::int64_t count);

@@ -19,21 +19,21 @@ enum class Fault : std::int32_t { none, nan, infinite, negative };
 
 inline constexpr std::int64_t nowhere = std::numeric_limits<std::int64_t>::max();
 
-/// Of one component's valid values: those that are owned, finite, not missing and in a cell with a volume.
+/// The totals of one component's valid values: those that are owned, finite, not missing and in a cell with a volume.
 /// Positions are global indices, and the lowest wins a tie.
 struct Totals {
-  Number min;  ///< Unspecified, like `max`, while `count` is zero.
+  Number min;  ///< The least value. Like `max`, it is unspecified while `count` is zero.
   Number max;
   std::int64_t argmin;
   std::int64_t argmax;
   std::int64_t count;
-  Number sum;             ///< Of integers: the low half of the exact sum, as unsigned bits.
-  std::int64_t sum_high;  ///< Its high half.
+  Number sum;             ///< The sum. For integers it is the low half of the exact sum, as unsigned bits.
+  std::int64_t sum_high;  ///< The high half of the exact sum.
   double volume;
-  double integral;        ///< Of x over the volume.
-  double square;          ///< Of x^2 over the volume.
+  double integral;        ///< The integral of x over the volume.
+  double square;          ///< The integral of x^2 over the volume.
   std::int64_t excess;    ///< The counter of a counted list, minus the length of its array.
-  std::int64_t fault_at;  ///< The first bad value, owned or not, or `nowhere`.
+  std::int64_t fault_at;  ///< The position of the first bad value, owned or not, or `nowhere`.
   Fault fault;
 };
 

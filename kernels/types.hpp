@@ -6,13 +6,13 @@
 
 namespace fieldfold::kernels {
 
-/// In the order of the C interface.
+/// The types are in the order of the C interface.
 enum class Type : std::int32_t { float64, float32, int32, int64 };
 
 constexpr std::size_t size_of(Type type) { return type == Type::float32 || type == Type::int32 ? 4 : 8; }
 constexpr bool is_integer(Type type) { return type == Type::int32 || type == Type::int64; }
 
-/// `integer` for the integer types, else `real`.
+/// A value of any type: `integer` for the integer types, else `real`.
 union Number {
   double real;
   std::int64_t integer;

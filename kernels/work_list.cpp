@@ -12,7 +12,7 @@ namespace {
 
 std::int64_t value_count(const InputBox& box) { return box.extent[0] * box.extent[1] * box.extent[2]; }
 
-/// Drops the axes of one value, and joins those that continue each other both in the host's array and in the ring.
+/// Drops the axes of one value, and joins those that continue each other both in the solver's array and in the ring.
 TiledBox join_axes(const InputBox& box) {
   TiledBox tiled{.box = box};
   if (value_count(box) == 0) {
@@ -25,7 +25,7 @@ TiledBox join_axes(const InputBox& box) {
   int to = 3;
   for (int axis = 2; axis >= 0; --axis) {
     if (box.extent[axis] == 1) continue;
-    // A piece that is only reduced need not have a place in the ring.
+    // A box that is only reduced need not have a place in the ring.
     if (to < 3 && box.stride[axis] == tiled.stride[to] * tiled.extent[to] &&
         (ring_stride[axis] == tiled.ring_stride[to] * tiled.extent[to] || ring_stride[axis] == 0)) {
       tiled.extent[to] *= box.extent[axis];

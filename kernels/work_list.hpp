@@ -14,48 +14,50 @@ namespace fieldfold::kernels {
 
 class Backend;
 
-/// A box of the host's values. Its axes run from the slowest in the ring to the fastest; unused ones come first.
+/// A box of the solver's values. Its axes run from the slowest in the ring to the fastest; unused ones come first.
 struct InputBox {
-  const std::byte* data = nullptr;  ///< Not necessarily aligned, even to its type.
+  const std::byte* data = nullptr;  ///< The first value, which need not be aligned, even to its type.
   std::array<std::int64_t, 3> extent{1, 1, 1};
-  std::array<std::int64_t, 3> stride{};  ///< In bytes, of any sign.
+  std::array<std::int64_t, 3> stride{};  ///< The strides in bytes, of any sign.
   std::int64_t component_stride = 0;
-  std::int64_t offset = 0;                    ///< Of its first value in a ring slot's plane.
-  std::array<std::int64_t, 2> ring_stride{};  ///< In values. Along the last axis it is 1.
-  std::int64_t index = 0;                     ///< The global index of its first value.
+  std::int64_t offset = 0;  ///< The position of its first value in a ring slot's plane.
+  /// The strides in the ring, in values. Along the last axis the stride is 1.
+  std::array<std::int64_t, 2> ring_stride{};
+  std::int64_t index = 0;  ///< The global index of its first value.
   std::array<std::int64_t, 3> index_stride{};
   /// A value's volume is this, times its entry in each of `widths` that is set. Those are in the back end's memory.
   double volume = 1;
   std::array<const double*, 3> widths{};
-  bool owned = true;  ///< Else another piece counts these values, and here they are only copied and checked.
+  /// Whether the values count here. If not, another box counts them, and here they are only copied and checked.
+  bool owned = true;
 
   bool operator==(const InputBox&) const = default;
 };
 
-/// A piece with its contiguous axes joined, cut into tiles. Each tile is both a box and a run of consecutive values.
+/// A box with its contiguous axes joined, cut into tiles. Each tile is both a box and a range of consecutive values.
 struct TiledBox {
   InputBox box;
   std::array<std::int64_t, 3> extent{1, 1, 1};
   std::array<std::int64_t, 3> stride{};
   std::array<std::int64_t, 3> ring_stride{};
   std::array<std::int32_t, 3> span{1, 1, 1};  ///< The extent of a whole tile.
-  std::array<std::int32_t, 3> cuts{1, 1, 1};  ///< Tiles along each axis.
+  std::array<std::int32_t, 3> cuts{1, 1, 1};  ///< The number of tiles along each axis.
   std::int32_t first_tile = 0;
   bool compact = true;  ///< Offsets within a tile fit into 32 bits.
 };
 
-/// What a job needs of a work list. Valid until the list's next `assign`, in queue order.
+/// What a job needs of a work list. It is valid until the list's next `assign`, in queue order.
 struct Work {
-  std::int64_t tiles = 0;  ///< At least one for each piece, even an empty one.
+  std::int64_t tiles = 0;  ///< The number of tiles: at least one for each box, even an empty one.
   std::int64_t values = 0;
   std::int32_t box_count = 0;
-  const TiledBox* tiled_boxes = nullptr;  ///< In the back end's memory, if there are several.
+  const TiledBox* tiled_boxes = nullptr;  ///< The boxes in the back end's memory, if there are several.
   TiledBox first;
 };
 
 class WorkList {
  public:
-  /// Of any size and number, none included. Uploads only what has changed, and nothing for one piece.
+  /// Accepts boxes of any size and number, even none. Uploads only what has changed, and nothing for a single box.
   void assign(Backend& backend, std::span<const InputBox> boxes);
   [[nodiscard]] const Work& work() const { return work_; }
 

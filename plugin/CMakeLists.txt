@@ -19,7 +19,7 @@ add_library(fieldfold_core STATIC
   api.cpp averager.cpp handle.cpp pipeline.cpp restart.cpp)
 target_include_directories(fieldfold_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(api.cpp PROPERTIES COMPILE_DEFINITIONS FIELDFOLD_VERSION="${PROJECT_VERSION}")
-# The weights that the host works out must have the same bits on every machine.
+# The weights that the CPU works out must have the same bits on every machine.
 target_compile_options(fieldfold_core PRIVATE -ffp-contract=off)
 target_link_libraries(fieldfold_core
   PUBLIC fieldfold::headers fieldfold_internal fieldfold_input fieldfold_kernels fieldfold_output

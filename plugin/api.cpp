@@ -1,4 +1,4 @@
-// The function table: exceptions become statuses, and the host's floating-point environment stays outside.
+// The function table: exceptions become statuses, and the solver's floating-point environment stays outside.
 #include <string>
 
 #include "fieldfold/fieldfold.h"
@@ -29,7 +29,7 @@ fieldfold_status guarded(Work work) noexcept {
       last_message = error.what();
       return error.status;
     } catch (const std::bad_alloc&) {
-      last_message = "out of memory";  // Short enough to need none.
+      last_message = "out of memory";  // This text is short enough to need no allocation.
       return FIELDFOLD_ERROR_MEMORY;
     }
   }

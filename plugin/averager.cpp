@@ -23,7 +23,7 @@ Context make_context(const fieldfold_options& options) {
   return {.ranks = Ranks(ranks), .log = Log(options, ranks.rank == 0), .steps = options.steps};
 }
 
-/// The root's, so that all ranks do the same.
+/// Reads the root's configuration, so that all ranks do the same.
 input::Config read_config(const fieldfold_options& options, Ranks& ranks) {
   if (options.config_path == nullptr && options.config_text == nullptr) refuse("give `config_path` or `config_text`");
   std::string text;
@@ -56,7 +56,7 @@ Averager::Averager(const fieldfold_options& options) : context_(make_context(opt
       context_.outbox = std::make_unique<Outbox>(directory_, config(), context_.ranks, context_.deferred);
     });
   } catch (const Error& error) {
-    // No averager is left that only closes, so the status may tell the cause.
+    // A failed `create` leaves no averager that only closes, so the status may tell the cause.
     throw Error(context_.ranks.stopped() ? context_.ranks.cause() : error.status, error.what());
   }
   if (options.on_result == nullptr) return;

@@ -22,9 +22,9 @@ class Averager {
   Averager& operator=(const Averager&) = delete;
 
   [[nodiscard]] const input::Config& config() const { return context_.config; }
-  /// Absolute; empty with `output: false`.
+  /// The output directory, which is absolute. It is empty with `output: false`.
   [[nodiscard]] const output::Path& directory() const { return directory_; }
-  /// Whether it uses anything that a forked child cannot: files, a GPU or other ranks.
+  /// Whether the averager uses anything that a forked child cannot: files, a GPU or other ranks.
   [[nodiscard]] bool is_tied_to_process() const;
 
   void set_grid(const fieldfold_grid& grid);
@@ -39,7 +39,7 @@ class Averager {
   void read(const fieldfold_result& result, const fieldfold_array& into, void* stream);
   const DiagnosticsRecorder& diagnostics();
   Selector& selection(const std::string& name);
-  /// Never during a replay, whose checkpoint may turn out not to be this run's.
+  /// The answer is false during a replay, whose checkpoint may turn out not to be this run's.
   [[nodiscard]] bool has_converged() const {
     return pipeline_ && !restart_.is_replaying() && pipeline_->has_converged(time_.clock);
   }
@@ -74,14 +74,14 @@ class Averager {
   /// Returns whether the state is safe, or is not to be saved.
   bool save(bool is_automatic = false, std::span<const output::Path> kept_for = {});
   void save_by_the_clock();
-  /// Since the first step.
+  /// The wall-clock time since the first step.
   [[nodiscard]] double seconds() const;
   /// Returns whether nothing is left to write.
   bool finish();
 
   Context context_;
   output::Path directory_;
-  std::shared_ptr<Mesh> mesh_;  ///< There is none until the solver describes one.
+  std::shared_ptr<Mesh> mesh_;  ///< The mesh, once the solver has described one.
   Loans loans_;
   Declarations declarations_;
 

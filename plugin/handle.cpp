@@ -7,7 +7,7 @@
 namespace fieldfold::plugin {
 namespace {
 
-/// How many forks lie between the process that loaded us and this one. Cheaper than asking for the process id.
+/// How many forks lie between the process that loaded us and this one. It is cheaper than asking for the process id.
 int generation() {
   static std::atomic<int> forks = 0;
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });

@@ -32,7 +32,7 @@ class Handle {
 
   /// Refuses a forked child the use of what only its parent has.
   Averager& averager();
-  /// Whether it is such a child's copy.
+  /// Whether the handle is such a child's copy.
   [[nodiscard]] bool is_orphan() const;
 
   [[nodiscard]] std::span<const char* const> fields() const { return field_pointers_; }
@@ -47,7 +47,7 @@ class Handle {
   Averager averager_;
   std::vector<std::string> field_names_;
   std::vector<const char*> field_pointers_;
-  std::vector<std::vector<Result>> listed_;  ///< The texts of `results_` lie here.
+  std::vector<std::vector<Result>> listed_;  ///< The results that hold the texts of `results_`.
   PointerList<fieldfold_result> results_;
   std::span<const fieldfold_result* const> result_pointers_;
   PointerList<fieldfold_diagnostic> diagnostics_;

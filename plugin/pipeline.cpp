@@ -12,7 +12,8 @@ namespace {
 /// How fresh the diagnostics and the summary are kept for someone who watches the run.
 constexpr std::chrono::seconds report_period{1};
 
-/// The last step that the exchanges have taken. Deciding by it alone, a run stops at the same step whatever was asked.
+/// The last step that the exchanges have collected. Deciding by it alone, a run stops at the same step whatever was
+/// asked.
 std::int64_t decided_step(const Clock& clock) { return (clock.last.count / exchange_period - 1) * exchange_period; }
 
 }  // namespace
@@ -130,7 +131,7 @@ bool Pipeline::close(const Clock& clock, bool is_saved) {
     closing_[index] = average.stamp();
     due.push_back(index);
   }
-  // The report goes first, since it tells a restart which results only this close has caused.
+  // The report goes first, since its last-run.yaml tells a restart which results only this close has caused.
   report(clock);
   for (const std::size_t average : due) publish(average);
   for (Average& average : averages_) {

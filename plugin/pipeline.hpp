@@ -47,9 +47,9 @@ class Pipeline {
   /// Checks the arrays and makes room.
   void load(const fieldfold_step& step, const StepActions& due);
 
-  // These are collective, and `step` is when `due` says so.
+  // These are collective, though `step` is so only when `due` says so.
 
-  /// Takes the loaded step.
+  /// Stashes the loaded step, and carries out its actions.
   void step(const StepRecord& row, const StepActions& due, TimeState& time);
   /// Folds every tape, and collects the diagnostics, verdicts and selections of every step so far.
   void settle(TimeState& time);
@@ -57,17 +57,17 @@ class Pipeline {
   void drain(TimeState& time);
   /// Marks the output directory, which has just been claimed, as that of a run under way.
   void begin_writing(const Clock& clock);
-  /// Writes the last results and the summary, and returns whether all is written. If not it can be repeated, and until
-  /// the state `is_saved` it leaves that as it is.
+  /// Writes the last results and the summary, and returns whether all is written. If not, the call can be repeated. It
+  /// leaves the state as it is unless that `is_saved`.
   bool close(const Clock& clock, bool is_saved);
   /// Readies all results, so that reading one afterwards needs no other rank.
   void show_all();
 
   // These need a settled pipeline, and serve checkpoints and moved boxes alike.
 
-  /// Gathers what each part of the pipeline carries over, but for the planes. Only the root's is complete.
+  /// Gathers what each part of the pipeline carries over, but for the planes. Only the root's copy is complete.
   [[nodiscard]] Manifest save(const TimeState& time) const;
-  /// Takes the place of all its state. Whatever the manifest does not name starts fresh.
+  /// Replaces all of the pipeline's state. Whatever the manifest does not name starts fresh.
   void restore(const Manifest& manifest, const PlaneSources& sources);
   /// Frees all but the state.
   void shrink();
@@ -75,7 +75,7 @@ class Pipeline {
   void note_gap(double begin, double end) { gaps_.push_back({begin, end}); }
   /// Gives the fingerprint of everything that some step has read. Only the root's are complete.
   [[nodiscard]] Fingerprints fingerprints() const;
-  /// Names one of those that the step contradicts, or nothing. It takes nothing of the step. Collective.
+  /// Names one of the fingerprints that the step contradicts, or nothing. It keeps nothing of the step. Collective.
   std::string find_difference(const fieldfold_step& step, const Fingerprints& expected);
 
  private:
@@ -92,10 +92,11 @@ class Pipeline {
   std::vector<Average> averages_;
   DiagnosticsRecorder recorder_;
   std::deque<Selector> selectors_;
-  std::optional<ResultFiles> files_;  ///< There are none if the solver writes the results, or nobody does.
+  std::optional<ResultFiles> files_;  ///< The result files, unless the solver writes the results or nobody does.
   Geometry geometry_;
   std::vector<std::array<double, 2>> gaps_;
-  std::vector<std::optional<output::Stamp>> closing_;  ///< Only close has caused these results of the averages.
+  /// For each average, the result that only `close` has caused, if any.
+  std::vector<std::optional<output::Stamp>> closing_;
   std::chrono::steady_clock::time_point reported_ = std::chrono::steady_clock::now();
 };
 

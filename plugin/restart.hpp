@@ -9,8 +9,8 @@
 
 namespace fieldfold::plugin {
 
-/// It touches no file until it knows that the checkpoint led to the solver's state. All that is not const is
-/// collective.
+/// A restart touches no file until it knows that the checkpoint led to the solver's state. Every function that is not
+/// const is collective.
 class Restart {
  public:
   Restart(Context& context, Checkpoints& checkpoints) : context_(context), checkpoints_(checkpoints) {}
@@ -22,7 +22,8 @@ class Restart {
   [[nodiscard]] bool has_the_step() const;
   /// Refuses what the first interval's samples cannot give. A saved average has grown into that, and goes on.
   void check_sampling(const Interval& first) const;
-  /// Gives the new run its state. Unless it replays, the directory is then its own; `clock` has taken the first step.
+  /// Gives the new pipeline its state and, unless the run replays, claims the directory. `clock` has advanced by the
+  /// first step.
   void carry_out(Pipeline& pipeline, const Clock& clock);
 
   [[nodiscard]] bool is_replaying() const { return is_replaying_; }
@@ -50,7 +51,7 @@ class Restart {
   std::optional<Checkpoint> checkpoint_;
 
   bool is_replaying_ = false;
-  Fingerprints unchecked_;  ///< Those of the steps that the replay has yet to reach.
+  Fingerprints unchecked_;  ///< The fingerprints of the steps that the replay has yet to reach.
   Mark replayed_until_;
 };
 

@@ -24,7 +24,7 @@ class Chunk {
  public:
   Chunk(const State& state, std::int64_t first, int count) : state_(state), first_(first), count_(count) {}
 
-  /// Returns whether the result stands.
+  /// Returns whether the result is valid. If not, the chunk must be folded carefully.
   bool fold_quickly(const Tape& tape) {
     load();
     for (int s = 0; s < tape.count; ++s) {
@@ -82,7 +82,7 @@ class Chunk {
 
   template <class Value>
   void copy(const Value* from, Value* to) const {
-    // Whole lines, which the planes' padding allows: a call to memcpy would cost more than the copy.
+    // The planes' padding allows copying whole lines. A call to memcpy would cost more than the copy.
     constexpr int line = line_bytes / sizeof(Value);
     for (int i = 0; i < count_; i += line) {
 #pragma omp simd

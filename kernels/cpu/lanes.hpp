@@ -1,4 +1,4 @@
-// The quick reduction on the host, which the stash and the fold share so that they sum in the same order.
+// The quick reduction on the CPU, which the stash and the fold share so that they sum in the same order.
 #pragma once
 
 #include <algorithm>
@@ -66,7 +66,7 @@ class Lanes {
   T max_[width];
 };
 
-/// The careful path for a whole tile.
+/// Takes the careful path through a whole tile.
 Totals stash_tile_carefully(Type type, const Tile& tile, const Channel& channel);
 
 }  // namespace fieldfold::kernels::cpu

@@ -31,7 +31,7 @@ std::optional<std::size_t> read_number(const Path& path, std::string_view key = 
 
 struct Group {
   Path folder;
-  bool is_unified;  ///< Version 2 of control groups, whose files have other names.
+  bool is_unified;  ///< Whether the group is of cgroups version 2, whose files have other names.
 };
 
 /// The process's group for that controller, and all above it. Batch systems set their limits on a parent.

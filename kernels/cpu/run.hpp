@@ -1,4 +1,4 @@
-// The jobs on the host's cores. Each is done when it returns.
+// The jobs on the CPU's cores. Each is done when its function returns.
 #pragma once
 
 #include "kernels/jobs.hpp"

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int word_bits = Marks::word_bits;
 
-/// A bit for each of `count` particles from `first` on that lies in every range.
+/// Returns a bit for each of `count` particles from `first` on, which is set if the particle lies in every range.
 std::uint32_t mark_word(const Select& job, std::int64_t first, int count) {
   std::uint32_t word = ~std::uint32_t{0} >> (word_bits - count);
   for (const Select::Range& range : job.ranges) {

@@ -179,7 +179,7 @@ class DeviceBackend final : public Backend {
     recorded_ = false;
   }
 
-  /// Before CUDA 12.8 only the launch can tell.
+  /// Refuses a stream of another device. Before CUDA 12.8 only the launch can tell.
   void require_own_device([[maybe_unused]] cudaStream_t stream) const {
 #if CUDART_VERSION >= 12080
     int device = device_;
@@ -205,14 +205,14 @@ class DeviceBackend final : public Backend {
   CUcontext context_;
   std::shared_ptr<EventPool> events_;
   std::string name_;
-  std::string address_;  ///< On the bus, since each rank may number the devices in its own way.
+  std::string address_;  ///< The device's bus address, since each rank may number the devices in its own way.
   Stream own_;
   Stream downloads_;
   std::deque<Staging> staged_;
 
-  std::optional<ContextScope> scope_;  ///< Between `enter` and `leave`.
+  std::optional<ContextScope> scope_;  ///< The context's scope, which lasts from `enter` to `leave`.
   Queue queue_;
-  std::optional<unsigned long long> stream_id_;  ///< Of the stream that holds `latest_`.
+  std::optional<unsigned long long> stream_id_;  ///< The id of the stream that holds `latest_`.
   std::shared_ptr<const PooledEvent> latest_;
   bool recorded_ = false;  ///< Nothing has been queued after `latest_`.
 };

@@ -12,7 +12,7 @@ namespace fieldfold::kernels::cuda {
 
 class PooledEvent;
 
-/// Lives as long as any of its events.
+/// A pool lives as long as any of its events.
 class EventPool : public std::enable_shared_from_this<EventPool> {
  public:
   explicit EventPool(CUcontext context) : context_(context) {}
@@ -40,7 +40,7 @@ class PooledEvent final : public Event {
 
   [[nodiscard]] bool done() const override;
   void wait() const override;
-  /// Makes later work on that stream wait for it.
+  /// Makes later work on that stream wait for the event.
   void precede(cudaStream_t stream) const;
 
  private:

@@ -107,7 +107,7 @@ __device__ __forceinline__ void fold_pack(const State& state, const Tape& tape, 
   store_cells(state, pack, loaded, cells);
 }
 
-/// The cells after the last whole pack, for one block to call: the inputs have no padding.
+/// Folds the cells after the last whole pack, since the inputs have no padding. Only one block calls this.
 template <class R, class T>
 __device__ __forceinline__ void fold_left_over(const State& state, const Tape& tape) {
   const std::int64_t cell = state.count / pack_size<T> * pack_size<T> + threadIdx.x;
@@ -197,7 +197,7 @@ __global__ void __launch_bounds__(threads, tuning::cuda::reducing_blocks)
 struct Kernels {
   void (*quick)(State, Tape);
   void (*careful)(State, Tape);
-  void (*reducing)(State, Tape, Work, int);  ///< Only a rule of one input has this kernel.
+  void (*reducing)(State, Tape, Work, int);  ///< The kernel that also reduces, which only a rule of one input has.
   int pack_size;
   std::size_t bytes_per_reduced;  ///< The shared memory that each reduced sample takes.
 };

@@ -10,7 +10,7 @@ namespace {
 using tuning::cuda::gather_run;
 using tuning::cuda::plain_threads;
 
-/// Of every `stride`th of `count` totals. Only thread 0 gets the result.
+/// Adds up every `stride`th of `count` totals. Only thread 0 gets the result.
 template <class T>
 __device__ Totals add_up(const Totals* totals, std::int64_t count, std::int64_t stride) {
   const CombineTotals<T> combine;
@@ -19,10 +19,10 @@ __device__ Totals add_up(const Totals* totals, std::int64_t count, std::int64_t 
   return reduce_block<plain_threads>(mine, combine);
 }
 
-/// A step with few tiles is left to the second kernel alone, which saves small grids a launch.
+/// A step with few tiles is left to the second kernel alone, which saves small meshes a launch.
 constexpr bool has_runs(const Gather::Step& step) { return step.tile_count > gather_run; }
 
-/// A block adds up one run of one step's tiles, into the first of them.
+/// A block adds up `gather_run` consecutive tiles of one step, into the first of them.
 template <class T>
 __global__ void __launch_bounds__(plain_threads) gather_runs(const __grid_constant__ Gather job) {
   const Gather::Step& step = job.steps[blockIdx.x % job.count];

@@ -18,7 +18,7 @@ inline constexpr std::array all_types{Type::float64, Type::float32, Type::int32,
 struct Shape {
   std::int64_t blocks;
   int threads;
-  int layers = 1;  ///< Of the grid, along y.
+  int layers = 1;  ///< The extent of the launch grid along y.
   std::size_t shared_bytes = 0;
 };
 

@@ -11,7 +11,7 @@ namespace fieldfold::kernels::cuda {
 
 struct Queue {
   cudaStream_t stream = nullptr;
-  std::size_t shared_bytes = 0;  ///< The most that a block can have on this device.
+  std::size_t shared_bytes = 0;  ///< The most shared memory that a block can have on this device.
 };
 
 void run(const Stash& job, const Queue& queue);

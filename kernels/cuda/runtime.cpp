@@ -31,7 +31,7 @@ const Driver& driver() {
   return loaded;
 }
 
-/// Asked at every step on host arrays, and dlopen with RTLD_NOLOAD would search the file system each time.
+/// Every step on host arrays asks this, and dlopen with RTLD_NOLOAD would search the file system each time.
 bool is_driver_loaded() {
   static std::atomic<bool> loaded = false;
   const auto is_driver = [](dl_phdr_info* object, std::size_t, void*) -> int {
@@ -42,7 +42,7 @@ bool is_driver_loaded() {
 }
 
 struct Whereabouts {
-  unsigned type = 0;  ///< Zero for memory that the driver does not know.
+  unsigned type = 0;  ///< The memory type, or zero for memory that the driver does not know.
   unsigned is_managed = 0;
   int device = 0;
 };

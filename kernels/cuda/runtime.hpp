@@ -11,7 +11,7 @@ namespace fieldfold::kernels::cuda {
 /// Throws a DeviceError that says what failed while `doing` what.
 void check(cudaError_t status, std::string_view doing);
 
-/// The context in which the host uses that device.
+/// The context in which the solver uses that device.
 CUcontext context_of(int device);
 
 /// Makes a context current on this thread for a scope. Unlike a pair of cudaSetDevice calls, it creates no context on

@@ -47,8 +47,8 @@ __device__ bool has_whole_packs(const Tile& tile) {
          (tile.extent[2] | tile.ring_offset | tiled.ring_stride[0] | tiled.ring_stride[1]) % pack_size<T> == 0;
 }
 
-/// Any strides. A thread takes `Width` values of a row, which then share the arithmetic that finds them, and takes
-/// `Components` components at once, so that the lines of an interleaved vector are read only once.
+/// Stashes a tile of any strides. A thread loads `Width` values of a row, which then share the arithmetic that finds
+/// them, and `Components` components at once, so that the lines of an interleaved vector are read only once.
 template <class T, class Slot, int Components, int Width>
 __device__ void stash_rows(const Stash& job, const Tile& tile, const Channel& channel, Running<T>* running) {
   constexpr int batch = divide_up(tuning::cuda::row_bytes, sizeof(T) * Components * Width);
@@ -76,7 +76,7 @@ __device__ void stash_rows(const Stash& job, const Tile& tile, const Channel& ch
       place[b] = dot(cursor.at(), ring_stride);
 #pragma unroll
       for (int c = 0; c < Components; ++c) {
-        // One by one, since ghosts leave a row unaligned.
+        // The values are loaded one by one, since ghosts leave a row unaligned.
         const auto* const row = reinterpret_cast<const T*>(from + c * component_stride + dot(cursor.at(), stride));
 #pragma unroll
         for (int v = 0; v < Width; ++v) x[b][c].values[v] = __ldg(row + v);
@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(threads, tuning::cuda::row_blocks) stash_boxes
   }
 }
 
-/// For a job that is known to need the careful path, with the registers that this takes.
+/// The kernel for a job that is known to need the careful path. It has the registers that this path takes.
 template <class T>
 __global__ void __launch_bounds__(threads) stash_with_care(const __grid_constant__ Stash job) {
   const Tile tile = find_tile(job.work, blockIdx.x, job.length);

@@ -31,7 +31,7 @@ __device__ __forceinline__ void store_pack(T* base, std::int64_t index, const Pa
   reinterpret_cast<Pack<T, Size>*>(base)[index] = pack;
 }
 
-/// For the whole block to call. Only thread 0 gets the result.
+/// The whole block must call this. Only thread 0 gets the result.
 template <int Threads, class Value, class Combine>
 __device__ __forceinline__ Value reduce_block(const Value& value, Combine combine) {
   using BlockReduce = cub::BlockReduce<Value, Threads>;
@@ -61,8 +61,8 @@ __device__ __forceinline__ void reduce_carefully(const Tile& tile, const Channel
   if (threadIdx.x == 0) out = all;
 }
 
-/// For the rare block that cannot finish quickly. It is not inlined, and finds the tile again, so that it costs the
-/// quick path no registers.
+/// Redoes the tile of the rare block that cannot finish quickly. It is not inlined, and finds the tile again, so that
+/// it costs the quick path no registers.
 template <class T>
 __device__ __noinline__ void finish_carefully(const Work& work, const std::uint64_t* length, const Channel channel,
                                               Totals& out) {

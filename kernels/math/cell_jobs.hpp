@@ -1,5 +1,5 @@
-// The jobs that treat each cell by itself. A back end cuts the cells below `size(job)` into runs of any length, and
-// calls `apply(job, first, last)` for each run.
+// The jobs that treat each cell by itself. A back end cuts the cells below `size(job)` into ranges of any length, and
+// calls `apply(job, first, last)` for each range.
 #pragma once
 
 #include <cmath>

@@ -1,5 +1,5 @@
-// Functions whose library versions round differently on the host and on the device. These use only operations that
-// IEEE 754 rounds exactly, and are good to a few units in the last place.
+// Functions whose library versions round differently on the CPU and on the device. These use only operations that IEEE
+// 754 rounds exactly, and are good to a few units in the last place.
 #pragma once
 
 #include <cmath>

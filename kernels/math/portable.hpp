@@ -1,4 +1,4 @@
-// What lets one piece of arithmetic compile for the host and for the device.
+// What lets the same arithmetic compile as host code and as device code.
 #pragma once
 
 #include <array>
@@ -29,7 +29,7 @@ namespace fieldfold::kernels {
 
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-/// No less than any value of the type.
+/// A value that no value of the type exceeds.
 template <class T>
 inline constexpr T highest = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()
                                                                   : std::numeric_limits<T>::max();
@@ -68,13 +68,13 @@ FIELDFOLD_INLINE bool is_aligned(const void* pointer, std::size_t bytes) {
   return reinterpret_cast<std::uintptr_t>(pointer) % bytes == 0;
 }
 
-/// From any address: members of packed structs are not aligned.
+/// Loads from any address, since members of packed structs are not aligned.
 template <class T>
 FIELDFOLD_INLINE T load_unaligned(const std::byte* from) {
   T value;
 #ifdef __CUDA_ARCH__
   if (is_aligned(from, sizeof(T))) return *reinterpret_cast<const T*>(from);
-  // Volatile, or nvcc takes the two loads for one and the same, and keeps either.
+  // The bytes are volatile, or nvcc would take the two loads for one and the same, and keep either.
   for (std::size_t i = 0; i < sizeof(T); ++i) {
     reinterpret_cast<char*>(&value)[i] = reinterpret_cast<const volatile char*>(from)[i];
   }

@@ -68,7 +68,7 @@ struct CombineTotals {
   }
 };
 
-/// The quick path's sums over some of a tile's values. Trivial, so that it can live in shared memory.
+/// The quick path's sums over some of a tile's values. The type is trivial, so that it can live in shared memory.
 template <class T>
 struct Running {
   /// A tile has fewer than 2^31 values, so integers cannot overflow this.
@@ -92,7 +92,7 @@ struct Running {
     return {sum + other.sum, square + other.square, lesser(min, other.min), greater(max, other.max)};
   }
 
-  /// Whether it met no bad value.
+  /// Whether the sums have met no bad value.
   [[nodiscard]] FIELDFOLD_INLINE bool is_sound(bool is_weight) const {
     if (is_weight && min < 0) return false;
     if constexpr (std::is_integral_v<T>) {
@@ -102,7 +102,7 @@ struct Running {
     }
   }
 
-  /// Once it covers the whole tile.
+  /// Returns the tile's totals, once the sums cover the whole tile.
   [[nodiscard]] FIELDFOLD_INLINE Totals totals(const Tile& tile) const {
     const InputBox& box = tile.tiled->box;
     Totals totals = empty_totals<T>();
@@ -123,7 +123,7 @@ struct Running {
   }
 };
 
-/// One component of a piece: where it is read, what counts as bad, and where it is copied.
+/// One component of a box: where it is read, what counts as bad, and where it is copied.
 struct Channel {
   const std::byte* data = nullptr;
   std::optional<Number> missing;
@@ -138,7 +138,7 @@ FIELDFOLD_INLINE Channel channel_of(const Stash& job, const InputBox& box, int c
           slot != nullptr ? slot + component * job.slot_stride * size_of(job.slot_type) : nullptr, job.slot_type};
 }
 
-/// Whether the quick path can serve that part.
+/// Whether the quick path can serve that box.
 template <class T>
 FIELDFOLD_INLINE bool is_plain(const Stash& job, const TiledBox& tiled) {
   const InputBox& box = tiled.box;
@@ -151,7 +151,7 @@ FIELDFOLD_INLINE bool is_plain(const Stash& job, const TiledBox& tiled) {
          (!box.owned || job.reduce == Reduce::check || (even && job.reduce != Reduce::positions));
 }
 
-/// The careful path for one value, at `at` in the piece.
+/// Takes the careful path for one value, at `at` in the box.
 template <class T>
 FIELDFOLD_INLINE void reduce_value_carefully(T x, const std::array<std::int64_t, 3>& at, const InputBox& box,
                                              const Channel& channel, Totals& totals) {
@@ -197,7 +197,7 @@ FIELDFOLD_INLINE void reduce_value_carefully(T x, const std::array<std::int64_t,
   totals.square = std::fma(volume * real, real, totals.square);
 }
 
-/// The careful path for every `lanes`th value of a tile, from the `lane`th on, with `Batch` loads in flight.
+/// Takes the careful path for every `lanes`th value of a tile, from the `lane`th on, with `Batch` loads in flight.
 template <class T, int Batch>
 FIELDFOLD_INLINE Totals stash_carefully(const Tile& tile, const Channel& channel, int lane, int lanes) {
   Totals totals = empty_totals<T>();

@@ -25,7 +25,7 @@ namespace fieldfold::kernels {
 struct Plane {
   const char* name;
   Role role;
-  int index = -1;  ///< It tells apart the planes of one name, if there are several.
+  int index = -1;  ///< The number that tells apart the planes of one name, if there are several.
 };
 
 /// What a sample of weight w does to a cell of weight W.

@@ -16,7 +16,7 @@ struct Marks {
   static constexpr int word_bits = 32;
 
   std::int64_t tile_length;
-  std::int64_t tiles;  ///< At least one.
+  std::int64_t tiles;  ///< The number of tiles, which is at least one.
   std::int64_t* counts;
   std::uint32_t* mask;
 

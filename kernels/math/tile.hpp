@@ -32,10 +32,10 @@ struct ListLength {
 
 struct Tile {
   const TiledBox* tiled;
-  std::int64_t first;        ///< The position of its first value among the piece's.
-  std::int64_t data_offset;  ///< In bytes, from the piece's `data`.
-  std::int64_t ring_offset;  ///< In values, from the start of a plane.
-  std::int64_t excess;       ///< Only a list's first tile reports it.
+  std::int64_t first;        ///< The position of its first value among the box's values.
+  std::int64_t data_offset;  ///< The distance from the box's `data`, in bytes.
+  std::int64_t ring_offset;  ///< The distance from the start of a plane, in values.
+  std::int64_t excess;       ///< The excess of a counted list, which only its first tile reports.
   std::array<std::int32_t, 3> extent;
 
   [[nodiscard]] FIELDFOLD_INLINE std::int32_t count() const { return extent[0] * extent[1] * extent[2]; }
@@ -77,7 +77,7 @@ FIELDFOLD_INLINE Tile find_tile(const Work& work, std::int32_t index, const std:
            clip(list.used - at[2], tiled.span[2])}};
 }
 
-/// The same for a work list of one row. With no search and no division, a block's first load goes out sooner.
+/// Finds a tile of a work list of one row. With no search and no division, a block's first load goes out sooner.
 FIELDFOLD_INLINE Tile dense_tile(const Work& work, std::int32_t index, const std::uint64_t* length = nullptr) {
   const TiledBox& tiled = work.first;
   const std::int64_t first = std::int64_t{index} * tiled.span[2];

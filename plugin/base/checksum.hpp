@@ -1,4 +1,4 @@
-// XXH3, 64 bits.
+// The 64-bit XXH3 checksum.
 #pragma once
 
 #define XXH_INLINE_ALL

@@ -17,11 +17,12 @@ struct Context {
   Ranks ranks;
   Log log;
   input::Config config;
-  std::int32_t steps = FIELDFOLD_LIVE;  ///< As in fieldfold_options.
+  std::int32_t steps = FIELDFOLD_LIVE;  ///< Where the steps come from, as in fieldfold_options.
   DeferredErrors deferred;
   Devices devices;
-  std::unique_ptr<Outbox> outbox;                     ///< None if no files are written.
-  std::function<void(const std::string&)> on_result;  ///< If set, it takes the place of the averages' files.
+  std::unique_ptr<Outbox> outbox;  ///< The outbox, unless no files are written.
+  /// The solver's callback. If set, it takes the place of the averages' files.
+  std::function<void(const std::string&)> on_result;
 };
 
 }  // namespace fieldfold::plugin

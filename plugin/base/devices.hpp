@@ -26,7 +26,7 @@ class Devices {
  public:
   using Stream = std::optional<void*>;
 
-  /// Work can be queued while one lives.
+  /// Work can be queued while a Scope lives.
   class Scope {
    public:
     Scope(Devices& devices, Stream stream);
@@ -38,7 +38,7 @@ class Devices {
     Devices& devices_;
   };
 
-  /// Must come before any work. The share of the cores is known only once the ranks have talked.
+  /// This call must come before any work. The share of the cores is known only once the ranks have talked.
   void start_cpu(double share_of_cores) { backends_.host = kernels::make_cpu_backend(share_of_cores); }
 
   /// Starts that GPU, or the current one, unless one has been started.
@@ -61,7 +61,7 @@ class Devices {
     enter(stream);
   }
 
-  /// Must follow each call to `step`.
+  /// This call must follow each call to `step`.
   void count_step(bool read_arrays);
   [[nodiscard]] std::int64_t steps_in_flight();
 
@@ -76,7 +76,8 @@ class Devices {
   void leave();
 
   PerSpace<std::unique_ptr<kernels::Backend>> backends_;
-  /// Solvers take a few arrays in turn, and asking the driver about one is a good part of a small step.
+  /// The latest addresses that were admitted. Solvers pass a few arrays in turn, and asking the driver about one is a
+  /// good part of a small step.
   std::array<Address, 16> admitted_{};
   std::size_t admissions_ = 0;
   Stream stream_;

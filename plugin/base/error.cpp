@@ -38,7 +38,7 @@ Error current_error() {
 }
 
 void DeferredErrors::add(fieldfold_status status, const std::string& text) {
-  // A blow-up brings one a step; the first of each kind tells the story.
+  // A blow-up brings an error at every step; the first of each kind tells the story.
   if (std::ranges::count(first_, status, &Error::status) == 0) {
     first_.emplace_back(status, text);
   } else {

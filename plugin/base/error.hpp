@@ -1,4 +1,4 @@
-// Failures and messages, as the host will see them.
+// Failures and messages, as the solver will see them.
 #pragma once
 
 #include <fmt/format.h>
@@ -35,7 +35,7 @@ Error current_error();
 class DeferredErrors {
  public:
   void add(fieldfold_status status, const std::string& text);
-  /// Throws all that have gathered as one error, once.
+  /// Throws all the errors that have gathered as one error, and forgets them.
   void raise();
 
  private:
@@ -43,7 +43,7 @@ class DeferredErrors {
   std::int64_t more_ = 0;
 };
 
-/// Speaks on the first rank only, since all ranks know the same.
+/// The log speaks on the first rank only, since all ranks know the same.
 class Log {
  public:
   Log(const fieldfold_options& options, bool speaks) : sink_(options.log), context_(options.context), speaks_(speaks) {}

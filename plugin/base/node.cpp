@@ -11,7 +11,7 @@
 namespace fieldfold::plugin {
 namespace {
 
-/// The same number on just those ranks that name the same thing on the same node.
+/// Returns a number that is the same on just those ranks that name the same thing on the same node.
 std::uint64_t key_on_node(std::string_view thing) {
   utsname system{};
   uname(&system);

@@ -8,7 +8,8 @@
 
 namespace fieldfold::plugin {
 
-/// Of the cores that this rank may run on, the share that is not also other ranks'. Collective.
+/// The share of the cores that this rank may run on, when each core is divided among the ranks that may use it.
+/// Collective.
 double share_of_cores(Ranks& ranks);
 
 /// The bytes that are this rank's, when each pool is shared out by what its ranks need. Collective.

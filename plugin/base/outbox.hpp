@@ -23,7 +23,7 @@ class Outbox {
   using Job = output::Writer::Job;
   using Files = std::vector<output::Path>;
   enum class Progress : std::int8_t { lost, writing, written };
-  /// Follows this rank's files of one result.
+  /// The progress of this rank's files of one result.
   using Ticket = std::shared_ptr<std::atomic<Progress>>;
 
   /// The root locks the directory.
@@ -39,7 +39,7 @@ class Outbox {
   /// How far the series of that name has come. Whoever adds to the series advances this.
   output::SeriesEnd& end_of(const std::string& series) { return ends_[series]; }
 
-  /// `files` are those that the job may write. It is lost if failed jobs leave it no room, and then this is false.
+  /// Queues a job that may write `files`. Returns false if failed jobs leave it no room, and then the job is lost.
   bool submit(Job job, const Files& files);
   /// Waits for finished jobs to free memory. If failed ones hold it, the job that wanted it counts as lost.
   bool wait_for(const std::function<bool()>& has_room);
@@ -49,16 +49,16 @@ class Outbox {
   /// after they have submitted those files in the same series.
   void index_when_written(const Ticket& ticket, Job index, Files files);
 
-  /// Passes failed writes on as problems and tries them again, and starts the indices that are due. Collective.
+  /// Passes failed writes on as deferred errors and tries them again, and starts the indices that are due. Collective.
   void exchange();
-  /// Tries all that is left to write, and returns whether that has succeeded. If not, it is a problem. Collective.
+  /// Tries all that is left to write, and returns whether that has succeeded. If not, it defers an error. Collective.
   bool drain();
-  /// Whether all but the summary was written when it was last drained, and nothing is lost. The same on every rank.
+  /// Whether all but the summary was written at the last drain, and nothing is lost. All ranks give the same answer.
   [[nodiscard]] bool has_all_results() const { return !holds_results_ && loss_.empty(); }
-  /// Puts what this rank has written on the disk. It has been drained.
+  /// Puts what this rank has written on the disk. The outbox must have been drained.
   void flush();
   void note_loss(const std::string& cause);
-  /// Why a result is lost for good, or nothing. The same on every rank.
+  /// Why a result is lost for good, or nothing. All ranks give the same answer.
   [[nodiscard]] const std::string& loss() const { return loss_; }
 
   /// Ends the writer's thread and gives up the directory. Failed writes stay for `reclaim`.
@@ -93,7 +93,7 @@ class Outbox {
   bool holds_results_ = false;
   std::string own_loss_;
   std::string loss_;
-  output::Writer writer_;  ///< Last, so that its jobs end while the lock is held.
+  output::Writer writer_;  ///< The writer comes last, so that its jobs end while the lock is held.
 };
 
 }  // namespace fieldfold::plugin

@@ -12,7 +12,7 @@ constexpr std::size_t max_piece = std::size_t{256} << 10;
 
 struct Header {
   std::uint64_t bytes = 0;
-  std::int32_t status = FIELDFOLD_OK;  ///< With any other, the body is a failure.
+  std::int32_t status = FIELDFOLD_OK;  ///< With any other status, the body is the text of a failure.
   std::int32_t is_agreed = 0;          ///< The failure has come down from the root, so every rank gets it.
   std::uint64_t call = 0;
 };

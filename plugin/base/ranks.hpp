@@ -1,4 +1,4 @@
-// Collective operations over the host's two callbacks.
+// Collective operations over the solver's two callbacks.
 #pragma once
 
 #include <functional>
@@ -25,11 +25,11 @@ class Ranks {
   /// Whether a failure has been thrown on all ranks. No collective may follow.
   [[nodiscard]] bool stopped() const { return stopped_; }
   [[nodiscard]] const std::string& failure() const { return failure_; }
-  /// The status that it had on the rank that failed.
+  /// The status that the failure had on the rank that failed.
   [[nodiscard]] fieldfold_status cause() const { return cause_; }
 
-  /// Names the call that the next collectives belong to. Ranks that meet in different calls fail, and do not mix them
-  /// up.
+  /// Names the call that the next collectives belong to. Ranks that meet in different calls fail instead of mixing
+  /// them.
   void set_call(std::uint64_t call) { call_ = call; }
 
   /// `merge(into, later)` sees the ranks in their order.
@@ -117,7 +117,7 @@ class Ranks {
   std::string receive_message(int from);
 
   fieldfold_ranks callbacks_;
-  std::vector<char> piece_;  ///< Takes a message that there is no memory for.
+  std::vector<char> piece_;  ///< Room for the pieces of a message that there is no memory for.
   std::string failure_;
   fieldfold_status cause_ = FIELDFOLD_ERROR_RANK;
   std::uint64_t call_ = 0;

@@ -9,7 +9,7 @@
 
 namespace fieldfold::plugin {
 
-/// What the host's struct lacks is zero. What it has beyond ours must be zero too, or we would ignore a request.
+/// What the solver's struct lacks is zero. What it has beyond ours must be zero too, or we would ignore a request.
 template <class T>
 T copy_in(const T* theirs, std::string_view what) {
   constexpr std::size_t plausible_size = 4096;
@@ -25,7 +25,7 @@ T copy_in(const T* theirs, std::string_view what) {
   return ours;
 }
 
-/// Into a struct that `copy_in` has accepted.
+/// Copies ours into a struct that `copy_in` has accepted.
 template <class T>
 void copy_out(T ours, T* theirs) {
   ours.size = theirs->size;

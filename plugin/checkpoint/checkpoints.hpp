@@ -20,15 +20,15 @@ class Checkpoints {
  public:
   explicit Checkpoints(Context& context) : context_(context) {}
 
-  /// Lists them. Touches no file.
+  /// Lists the checkpoints, and changes no file.
   void survey();
   [[nodiscard]] const Catalogue& catalogue() const { return catalogue_; }
-  /// One of those kept, with its planes verified. If it is damaged, the catalogue says so from now on.
+  /// Reads one of the kept checkpoints, and verifies its planes. If it is damaged, the catalogue says so from now on.
   std::optional<Checkpoint> read(std::size_t index);
 
-  /// Names those that must leave if a run goes on from that checkpoint, or from none.
+  /// Names the checkpoints that must leave if a run goes on from that one, or from none.
   void list_departures(const std::optional<Checkpoint>& resumed, output::Rewind& request) const;
-  /// Once they have left, makes it the past of all later ones.
+  /// Makes that checkpoint the past of all later ones, once the departures have left.
   void branch_from(std::optional<Checkpoint> resumed);
 
   /// Writes a checkpoint of the averages, which also gets what only the one before has, and removes those that are no
@@ -45,7 +45,7 @@ class Checkpoints {
   void prune();
 
   Context& context_;
-  // Once the run has begun, only the root's are complete.
+  // Once the run has begun, these members are complete only on the root.
   Catalogue catalogue_;
   std::optional<Checkpoint> last_;
   std::string resumed_;

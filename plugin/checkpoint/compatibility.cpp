@@ -98,7 +98,7 @@ struct Lacking {
 Lacking find_lacking(const SavedAverage& saved, const Average& average) {
   Lacking lacking{saved.kept.lacks_variance, !saved.has_error_bars};
   for (const StateShape& shape : average.shapes()) {
-    if (shape.rule == kernels::rule_of<kernels::Harmonic>) continue;  // No statistic changes them.
+    if (shape.rule == kernels::rule_of<kernels::Harmonic>) continue;  // No statistic changes a harmonic's planes.
     const std::vector<kernels::PlaneInfo> planes = shape.planes();
     for (int plane = 0; plane < std::ssize(planes); ++plane) {
       const std::string name = planes[plane].name();

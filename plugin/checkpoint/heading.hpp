@@ -17,7 +17,7 @@ struct Heading {
 
   Clock clock;
   std::string steps;                  ///< Whether its run was `live` or averaged `saved` steps. Format 1 does not say.
-  bool is_automatic = false;          ///< Nobody asked for it.
+  bool is_automatic = false;          ///< Whether nobody asked for the checkpoint.
   std::vector<std::string> kept_for;  ///< The solver's own files of that step, relative to the output directory.
 
   void members(auto&& visit) {
@@ -38,11 +38,11 @@ struct Listing : Heading {
 };
 
 struct Catalogue {
-  std::vector<Listing> kept;       ///< The oldest first.
-  std::vector<Listing> abandoned;  ///< By rollbacks.
-  std::vector<Listing> replaced;   ///< By runs that started afresh.
+  std::vector<Listing> kept;       ///< The checkpoints that a run can go on from, the oldest first.
+  std::vector<Listing> abandoned;  ///< The checkpoints that rollbacks have abandoned.
+  std::vector<Listing> replaced;   ///< The checkpoints that were replaced by runs that started afresh.
   std::vector<std::string> damaged;
-  std::string damage;  ///< What is wrong with those.
+  std::string damage;  ///< What is wrong with the damaged checkpoints.
   std::optional<output::RunExtent> last_run;
 
   void members(auto&& visit) {

@@ -19,7 +19,7 @@ std::string last_line(std::string_view text) {
   return fmt::format("checksum: '{:016x}'\n", Checksum().add(text).value());
 }
 
-// Numbers go through fmt and from_chars, since yaml-cpp's own conversions follow the host's locale.
+// Numbers go through fmt and from_chars, since yaml-cpp's own conversions follow the solver's locale.
 template <class T>
 void emit(YAML::Emitter& out, T& value) {
   if constexpr (std::is_arithmetic_v<T>) {

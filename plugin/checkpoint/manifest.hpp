@@ -52,9 +52,9 @@ struct SavedLayout {
 struct SavedFile {
   std::uint64_t bytes = 0;
   std::uint64_t checksum = 0;
-  std::int64_t list_first = 0;  ///< Its part of a flat list of cells.
+  std::int64_t list_first = 0;  ///< The start of this rank's part of a flat list of cells.
   std::int64_t list_count = 0;
-  bool has_ids = false;  ///< Then they come first.
+  bool has_ids = false;  ///< Whether the file begins with the cells' ids.
   std::vector<SavedLayout> layouts;
 
   [[nodiscard]] const SavedLayout& layout(const std::string& name) const;
@@ -74,7 +74,7 @@ using Settings = std::map<std::string, std::string>;
 struct SavedAverage {
   std::string name;
   Settings settings;
-  Settings shapes;  ///< Each field has one.
+  Settings shapes;  ///< The shape of each field.
   bool has_error_bars = false;
   Windows windows;
   SteadyDetector steady;
@@ -103,7 +103,7 @@ struct Manifest : Heading {
   std::vector<History> diagnostics;
   std::vector<SelectionCounts> selections;
   std::vector<SavedAverage> averages;
-  std::int64_t sample = 0;  ///< Format 1 does not say.
+  std::int64_t sample = 0;  ///< The YAML's `sample`, which format 1 does not record.
   Sampler sampler;
   std::vector<std::array<double, 2>> gaps;
   Fingerprints fingerprints;

@@ -9,8 +9,8 @@ namespace fieldfold::plugin {
 
 void migrate_clock(Clock& clock);
 
-/// `unsampled` are the steps since its last sample, which its schedules have not seen. It leaves the bins' phase times
-/// NaN, since the manifest has the period only as text.
+/// `unsampled` are the steps since the checkpoint's last sample, which its windows have not seen. The bins' phase times
+/// are left NaN, since the manifest has the period only as text.
 void migrate_manifest(Manifest& manifest, std::span<const Interval> unsampled);
 
 /// Estimates a phase time that is NaN, from the middle of its bin and the length of the steps.

@@ -44,7 +44,8 @@ std::optional<SavedPlane> find_plane(const SavedAverage& saved, const StateShape
   return std::nullopt;
 }
 
-/// For each saved file, where each cell of its flat list is in this rank's, or -1. Empty for a file with none of them.
+/// For each saved file, where each cell of its flat list is in this rank's list, or -1. A file with none of this rank's
+/// cells has no entries.
 using Matching = std::vector<std::vector<std::int64_t>>;
 
 class PlaneReader {

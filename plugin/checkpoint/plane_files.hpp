@@ -13,7 +13,7 @@ output::Path plane_file(const output::Path& checkpoint, std::size_t average, std
 
 SavedFile save_planes(const output::Path& path, const Average& average, bool is_root);
 
-/// Throws Damaged.
+/// Throws Damaged if the file is not as it was written.
 void verify_planes(const output::Path& path, const SavedFile& file);
 
 /// Whether the checkpoint holds that plane of the state, under its own name or another.

@@ -12,7 +12,7 @@ constexpr double first_interval = 10;
 constexpr double longest_interval = 15 * 60;
 /// Automatic checkpoints take at most one part in this many of the run's time.
 constexpr double run_per_checkpoint = 50;
-/// Bytes a second, for the cost of the first checkpoint.
+/// The bytes written in a second, from which the cost of the first checkpoint is estimated.
 constexpr double assumed_speed = 500e6;
 /// A file that the solver overwrites has the state of the newest checkpoint for it, or still that of the one before.
 constexpr int checkpoints_per_path = 2;

@@ -33,7 +33,8 @@ Place first_step_against(const Clock& clock, const Mark& mark, const FirstStep& 
 }
 
 bool is_rerun(const Clock& saved, const FirstStep& first_step) {
-  // Half of the shorter step, or a long first step would take the end of a short run for its beginning.
+  // The tolerance is half of the shorter step, or a long first step would take the end of a short run for its
+  // beginning.
   const double dt = has_dt(first_step.step) ? first_step.step.dt : saved.origin.length;
   const double offset = saved.time_since(saved.origin, first_step.step) - (has_dt(first_step.step) ? dt : 0);
   return offset < std::min(dt, saved.origin.length) / 2;

@@ -15,7 +15,7 @@ enum class Place { before, at, after };
 Place end_against(const Clock& clock, const Mark& mark, const fieldfold_step& step);
 Place beginning_against(const Clock& clock, const Mark& mark, const fieldfold_step& step);
 
-/// The call with a run's first interval, whose length is its dt. Or the very first call, if that has no dt.
+/// The call with a run's first interval, whose length is its dt, or the very first call if that has no dt.
 struct FirstStep {
   fieldfold_step step{};
   bool is_first_call = true;
@@ -24,7 +24,7 @@ struct FirstStep {
 struct Start {
   enum class Kind {
     fresh,    ///< There is nothing to resume, or that is not wanted.
-    rerun,    ///< It begins where the saved run began.
+    rerun,    ///< The run begins where the saved run began.
     foreign,  ///< What is there is an average of saved steps, and is no part of this run.
     resume,   ///< The interval begins at the checkpoint.
     repeat,   ///< The call is the checkpoint's own step.
@@ -32,7 +32,7 @@ struct Start {
     gap,      ///< Steps since the checkpoint are lost.
   };
   Kind kind = Kind::fresh;
-  std::size_t checkpoint = 0;  ///< Among those kept.
+  std::size_t checkpoint = 0;  ///< The checkpoint's position among those kept.
 
   [[nodiscard]] bool has_checkpoint() const { return kind >= Kind::resume; }
 };
@@ -40,7 +40,7 @@ struct Start {
 /// `steps` is as in fieldfold_options. Throws where it cannot tell.
 Start decide_start(const Catalogue& catalogue, const FirstStep& first_step, input::Resume resume, std::int32_t steps);
 
-/// The newest checkpoint that is not after the arrival's beginning.
+/// The newest checkpoint that is not after the first step's beginning.
 std::optional<std::size_t> newest_before(const Catalogue& catalogue, const FirstStep& first_step);
 
 /// Refuses a start for that reason, with the checkpoints' times and the ways out.

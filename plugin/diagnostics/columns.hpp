@@ -16,7 +16,7 @@ struct Column {
   Diagnostic::Kind kind = Diagnostic::Kind::mean;
   int ring = 0;
   int component = 0;
-  int axis = -1;  ///< The column holds this coordinate of argmin or argmax. A list has an id instead.
+  int axis = -1;  ///< The coordinate of argmin or argmax that the column holds. A list has an id instead.
   bool is_integer = false;
 };
 
@@ -25,7 +25,7 @@ std::vector<Column> plan_columns(const input::Config& config, const Plan& plan);
 /// Gives NaN where no value was valid. An integer sum beyond 64 bits comes rounded.
 output::Number column_value(const Column& column, const kernels::Totals& totals, const Plan& plan);
 
-/// "phi is NaN at step 3, index (1, 0)".
+/// Describes a fault, such as "phi is NaN at step 3, index (1, 0)".
 std::string describe_fault(const kernels::Totals& totals, const Field& field, int component, std::int64_t step);
 
 }  // namespace fieldfold::plugin

@@ -6,7 +6,7 @@
 namespace fieldfold::plugin {
 namespace {
 
-/// Of a sum's terms. Adding a tile's values one by one costs at most a tenth of this.
+/// The rounding of a sum, as a share of its terms. Adding a tile's values one by one costs at most a tenth of this.
 constexpr double rounding = 1e-10;
 
 /// A sum that has overflowed tells nothing.

@@ -14,7 +14,8 @@ struct Fingerprint {
   std::string name;
   std::int64_t step = 0;  ///< The clock's count, or zero before any.
   Mark mark;
-  bool has_volumes = false;  ///< The diagnostics took it, so the square is weighted and some values may not count.
+  /// Whether the sums are the diagnostics', so that the square is weighted and some values may not count.
+  bool has_volumes = false;
   std::int64_t count = 0;
   double sum = 0;
   double square = 0;

@@ -30,7 +30,7 @@ void add_compensated(History& history, double value) {
   history.total = total;
 }
 
-/// Checkpoints find fingerprints by it, so it never changes.
+/// Checkpoints find fingerprints by this name, so it never changes.
 std::string channel_name(const Plan& plan, int ring, int component) {
   const Field& field = plan.field_of(ring);
   const int dimensions = field.mesh->dimensions();

@@ -18,10 +18,10 @@
 
 namespace fieldfold::plugin {
 
-/// A step that has been taken.
+/// A step that has been accepted.
 struct StepRecord {
   Interval interval;
-  std::int64_t number = 0;  ///< This is the solver's own number.
+  std::int64_t number = 0;  ///< The solver's own number for the step.
   Mark mark;
 };
 
@@ -30,7 +30,7 @@ struct History {
   std::string name;
   output::Number latest = std::numeric_limits<double>::quiet_NaN();
   double total = 0;
-  double total_error = 0;       ///< What rounding has taken from it.
+  double total_error = 0;       ///< What rounding has taken from the total.
   std::int64_t exact_high = 0;  ///< The total of an integer column, in two halves.
   std::uint64_t exact_low = 0;
   RunningMean mean;
@@ -53,7 +53,7 @@ class DiagnosticsRecorder {
   /// All that the recorder carries over a restart or a move of the boxes.
   struct Saved {
     std::vector<History> histories;
-    /// Each average has one for as long as it waits for a steady start.
+    /// The detector of each average, for as long as that waits for a steady start.
     std::vector<std::optional<SteadyDetector>> detectors;
     Fingerprints fingerprints;
   };
@@ -62,7 +62,7 @@ class DiagnosticsRecorder {
 
   /// Notes a step that the rings have queued.
   void record(const StepRecord& row) { recorded_.push_back(row); }
-  /// Asks the back ends for the totals of the recorded steps. `collect` must have had those before.
+  /// Asks the back ends for the totals of the recorded steps. The earlier ones must have been collected.
   void gather();
   /// Waits for the gathered steps, tabulates them, and returns which averages they let start. Collective.
   [[nodiscard]] std::vector<SteadyStart> collect();
@@ -73,9 +73,9 @@ class DiagnosticsRecorder {
   [[nodiscard]] const output::Number& latest(std::size_t column) const { return histories_[column].latest; }
   [[nodiscard]] output::Summary::Diagnostic summary(std::size_t column) const;
 
-  /// Each component of each ring has a fingerprint.
+  /// The fingerprint of each component of each ring.
   [[nodiscard]] const Fingerprints& fingerprints() const { return fingerprints_; }
-  /// Marks the inputs from which those of the fingerprints that are the recorder's come.
+  /// Marks the inputs that the wanted fingerprints come from, as far as those are the recorder's.
   void mark_inputs(const Fingerprints& wanted, std::span<char> inputs) const;
   /// Takes the fingerprints of the one step that the rings have queued, which counts for nothing else. Collective.
   Fingerprints probe();
@@ -87,7 +87,7 @@ class DiagnosticsRecorder {
  private:
   struct Measure {
     kernels::Totals totals;
-    std::int64_t length;  ///< The next rank's indices of a particle field are shifted by this length.
+    std::int64_t length;  ///< The length of a particle field's list, which shifts the next rank's indices.
   };
   struct Channel {
     int ring;
@@ -108,11 +108,11 @@ class DiagnosticsRecorder {
   const Plan& plan_;
   std::span<Ring> rings_;
   std::vector<Channel> channels_;
-  std::vector<int> first_channel_;  ///< Each ring's channels begin here.
+  std::vector<int> first_channel_;  ///< The position of each ring's first channel.
   Fingerprints fingerprints_;
   std::vector<Column> columns_;
-  std::vector<History> histories_;  ///< Each column has one.
-  std::vector<int> watched_;        ///< The steadiness of these columns starts the averages, or they are -1.
+  std::vector<History> histories_;  ///< The history of each column.
+  std::vector<int> watched_;        ///< For each average, the column whose steadiness starts it, or -1.
   std::vector<std::optional<SteadyDetector>> detectors_;
 
   std::vector<StepRecord> recorded_;

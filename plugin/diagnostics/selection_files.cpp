@@ -88,7 +88,7 @@ class SelectionFiles::Target {
     return found != members_.end() && found->components <= 3 ? &*found : nullptr;
   }
 
-  /// With zeros up to `width` components.
+  /// Returns the member's values, padded with zeros to `width` components.
   template <class T>
   [[nodiscard]] std::vector<T> values_of(const RecordMember& member, Records records, int width) const {
     std::vector<T> values(records.size() / length_ * width);

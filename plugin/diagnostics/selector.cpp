@@ -13,7 +13,7 @@ namespace {
 using kernels::Number;
 using kernels::Type;
 
-/// Steps are taken at most two exchanges late.
+/// Steps are collected at most two exchanges late.
 constexpr std::int64_t most_pending = 2 * exchange_period + 1;
 /// Beyond this much room for records on the device, a step waits for the one two before it.
 constexpr std::size_t most_bytes_in_flight = std::size_t{256} << 20;

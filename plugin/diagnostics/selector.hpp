@@ -41,12 +41,12 @@ class Selector {
   [[nodiscard]] const std::vector<RecordMember>& members() const { return members_; }
   [[nodiscard]] std::size_t record_length() const { return 1 + job_.keep.size(); }
 
-  /// Marks the inputs that it reads.
+  /// Marks the inputs that the selection reads.
   void mark_inputs(std::span<char> inputs) const;
   /// Counts a step's matches and keeps nothing. All steps before it must have been collected. Collective.
   Fingerprint probe(const Views& views);
 
-  // These two are all that it carries over a restart or a move of the boxes. Only the root's are complete.
+  // These two are all that a selector carries over a restart or a move of the boxes. Only the root's are complete.
   [[nodiscard]] const SelectionCounts& counts() const { return counts_; }
   [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
   void restore(const std::vector<SelectionCounts>& counts, const Fingerprints& fingerprints);
@@ -58,7 +58,7 @@ class Selector {
   };
   struct Pending {
     StepRecord row;
-    SizedBuffer room;  ///< It is empty once nobody will ask for its records.
+    SizedBuffer room;  ///< The records' buffer, which is empty once nobody will ask for them.
     std::int64_t capacity = 0;
     kernels::EventPtr done;
   };
@@ -87,7 +87,7 @@ class Selector {
   SelectionCounts counts_;
   std::optional<SelectionFiles> files_;
   Fingerprint fingerprint_;
-  std::vector<const Field*> read_;  ///< The fields of the ranges come first, and then the kept ones.
+  std::vector<const Field*> read_;  ///< The fields of the ranges, and then the kept fields.
   kernels::Backend* backend_ = nullptr;
   std::vector<RecordMember> members_;
   kernels::Select job_;

@@ -10,7 +10,8 @@
 namespace fieldfold::plugin {
 namespace {
 
-/// Of the weight. Other frequencies leak into a harmonic by at most this share of their amplitude.
+/// The share of the weight that may be aliased. Other frequencies leak into a harmonic by at most this share of their
+/// amplitude.
 constexpr double most_aliased = 0.01;
 
 /// Whole turns go first, and the product's rounding error is put back, so that a late time costs no digits.

@@ -21,14 +21,15 @@ struct BarBooks {
 
 /// What is known of an accumulator without looking at its cells. It is the same on every rank.
 struct Bookkeeping : BarBooks {
-  double weight = 0;  ///< This is the nominal weight: that of a cell that has seen every sample.
+  double weight = 0;  ///< The nominal weight: that of a cell that has seen every sample.
   double begin = 0;
   double end = 0;
   std::int64_t samples = 0;
   std::int64_t first_step = 0;
   std::int64_t last_step = 0;
-  double phase_time = 0;        ///< The weighted mean of the samples' times within the period.
-  std::vector<double> aliased;  ///< For each harmonic, the weight of samples too far apart for it. Empty without any.
+  double phase_time = 0;  ///< The weighted mean of the samples' times within the period.
+  /// For each harmonic, the weight of samples too far apart for it. The list is empty until there is such a sample.
+  std::vector<double> aliased;
 
   [[nodiscard]] bool empty() const { return samples == 0; }
   /// Covers `later` too. A step that both have a part of counts once.
@@ -74,7 +75,7 @@ class Accumulator {
   void clear();
   void merge(Accumulator& later);
 
-  /// Readies it for `finish`. Collective unless `is_shown`.
+  /// Readies the accumulator for `finish`. Collective unless `is_shown`.
   void show();
   [[nodiscard]] bool is_shown() const { return is_pooled_ || !context_->average.is_collapsed; }
   /// Queues one component of an output, on the back end of `shown(state)`.
@@ -86,7 +87,7 @@ class Accumulator {
 
   /// The states are numbered like the context's shapes.
   [[nodiscard]] const RuleState& state(int index) const { return states_[index]; }
-  /// Takes the place of all its samples. `load(state, plane, values)` finds the values of each plane blank.
+  /// Replaces all samples. `load(state, plane, values)` fills in each plane, whose values are blank at first.
   void restore(const Bookkeeping& books, const std::function<void(int, int, std::span<double>)>& load);
 
  private:

@@ -88,7 +88,7 @@ void Average::end_window(double time) {
     std::swap(frames_.live, frames_.shown);
   } else {
     for (Accumulator& bin : frame(frames_.shown)) bin.clear();
-    frames_.live = (frames_.live + 1) % panes_;  // The oldest.
+    frames_.live = (frames_.live + 1) % panes_;  // The oldest pane becomes the live one.
     for (int age = 0; age < panes_; ++age) {
       const std::span pane = frame((frames_.live + age) % panes_);
       for (int bin = 0; bin < bins_; ++bin) frame(frames_.shown)[bin].merge(pane[bin]);

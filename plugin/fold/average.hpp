@@ -16,12 +16,12 @@ namespace fieldfold::plugin {
 
 /// Names one plane of an average's state.
 struct PlaneId {
-  int accumulator = 0;  ///< They are numbered frame after frame.
-  int state = 0;        ///< This is a position among the average's shapes.
+  int accumulator = 0;  ///< The accumulator's number, counted frame after frame.
+  int state = 0;        ///< A position among the average's shapes.
   int plane = 0;
 };
 
-/// Fills in those of a plane's values that it has. It finds them blank.
+/// A function that fills in those of a plane's values that it has. They are blank at first.
 using PlaneSource = std::function<void(const PlaneId&, std::span<double>)>;
 
 class Average {
@@ -30,7 +30,7 @@ class Average {
   struct Frames {
     std::int64_t live = 0;
     std::int64_t shown = 0;
-    double window_end = 0;      ///< The shown frame of a repeating window ends at this time.
+    double window_end = 0;      ///< The time at which the shown frame of a repeating window ends.
     bool is_unwritten = false;  ///< The live frame has samples that no file has.
 
     void members(auto&& visit) {
@@ -46,7 +46,7 @@ class Average {
     Frames frames;
     /// Error bars were added at a restart, so the second moment lacks the samples before that and gives no statistic.
     bool lacks_variance = false;
-    std::vector<Bookkeeping> books;  ///< Each accumulator has one.
+    std::vector<Bookkeeping> books;  ///< The books of each accumulator.
   };
 
   Average(const Plan& plan, const AveragePlan& average, std::span<Ring> rings, Devices& devices, Ranks& ranks);
@@ -60,31 +60,31 @@ class Average {
   bool apply(const Action& action, const Interval& interval, int slot);
   /// Only an average without repeating windows has a result to claim between the ends of its windows.
   bool claim_unwritten();
-  /// Whether it has samples that no file has.
+  /// Whether the average has samples that no file has.
   [[nodiscard]] bool has_unwritten() const { return frames_.is_unwritten; }
 
   /// Makes the unfinished window the result. That spends the panes of a sliding one, so no checkpoint may follow.
   void cut_short();
   /// Makes the latest finished window the result again, if there is one.
   void return_to_finished();
-  /// What the user should know of a result that the samples cannot give. Each is told once.
+  /// What the user should know of a result that the samples cannot give. Each warning is given once.
   std::string pop_warning() { return std::exchange(warning_, {}); }
 
   void fold();
-  /// Takes the verdicts on the batches of its error bars, up to that step. Collective.
+  /// Collects the verdicts on the batches of its error bars, up to that step. Collective.
   void judge(std::int64_t last_step) { batches_.judge_until(last_step); }
 
   /// Readies the result for reading. Collective unless `is_shown`.
   void show();
   [[nodiscard]] bool is_shown() const;
   [[nodiscard]] const Accumulator& shown(int bin) const { return accumulators_[shown_frame() * bins_ + bin]; }
-  /// Stamps the result or one of its bins. It gives nothing without samples, but for a bin that `sample` has left
+  /// Stamps the result or one of its bins. Without samples there is no stamp, except for a bin that `sample` left
   /// empty.
   [[nodiscard]] std::optional<output::Stamp> stamp(std::optional<int> bin = {}) const;
   /// Judges by the batches up to that step.
   [[nodiscard]] bool has_converged(std::int64_t last_step) const;
 
-  // The tapes must be folded before it is saved.
+  // The tapes must be folded before the average is saved.
   [[nodiscard]] Saved save() const;
   /// Lists the planes that hold samples, in the order in which `restore` asks for them.
   [[nodiscard]] std::vector<PlaneId> filled_planes() const;
@@ -114,7 +114,7 @@ class Average {
   int bins_;
   int panes_;
   Frames frames_;
-  std::vector<Accumulator> accumulators_;  ///< They lie frame after frame.
+  std::vector<Accumulator> accumulators_;  ///< The accumulators, frame after frame.
   bool lacks_variance_ = false;
   std::optional<Unfinished> unfinished_;
   std::string warning_;

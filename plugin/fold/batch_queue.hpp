@@ -1,4 +1,4 @@
-// Ends the batches of an average's error bars, and takes their sums over the cells once those have arrived.
+// Ends the batches of an average's error bars, and collects their sums over the cells once those have arrived.
 #pragma once
 
 #include <vector>

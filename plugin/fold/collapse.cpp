@@ -22,7 +22,7 @@ struct Range {
   }
 };
 
-/// `width` totals for each pooled cell.
+/// A table of `width` totals for each pooled cell.
 template <class Total>
 class PooledTotals {
  public:

@@ -10,7 +10,7 @@ namespace {
 
 /// The variance over the squared standard error is the number of independent samples.
 constexpr double least_independent_samples = 50;
-/// With fewer, a single series passes that test by chance too often.
+/// With fewer batches, a single series passes that test by chance too often.
 constexpr std::int64_t least_batches = 16;
 /// For how many batches in a row a bound must hold.
 constexpr std::size_t streak = 4;

@@ -17,7 +17,7 @@ struct Batches {
   double first_weight = 0;
   double last_weight = 0;
 
-  /// Ends one, and returns what d^2 counts in the spread.
+  /// Ends a batch, and returns the factor of d^2 in the spread.
   double end(double weight);
   /// What turns the spread into the squared standard error.
   [[nodiscard]] double scale(double weight) const { return 1 / (last_weight - first_weight) / weight; }
@@ -35,7 +35,7 @@ struct Batches {
 struct Verdicts {
   struct Verdict {
     bool is_trusted = false;
-    double error = 0;  ///< Both are the rms over the cells.
+    double error = 0;  ///< The error and the mean are both the rms over the cells.
     double mean = 0;
 
     void members(auto&& visit) {
@@ -45,8 +45,8 @@ struct Verdicts {
     }
   };
   struct Batch {
-    std::int64_t step = 0;        ///< That ended it.
-    std::vector<Verdict> fields;  ///< In the order of their names.
+    std::int64_t step = 0;        ///< The step that ended the batch.
+    std::vector<Verdict> fields;  ///< The verdicts on the fields, in the order of their names.
 
     void members(auto&& visit) {
       visit("step", step);
@@ -58,7 +58,7 @@ struct Verdicts {
   /// Each `spread` is the sum of the squared standard errors.
   void add(std::int64_t step, const Batches& batches, std::span<const kernels::BatchSums> fields);
   [[nodiscard]] bool trusts(int field) const { return !latest.empty() && latest.back().fields[field].is_trusted; }
-  /// Whether they did up to that step, which is at most two exchanges before the latest batch.
+  /// Whether the verdicts met the bound up to that step, which is at most two exchanges before the latest batch.
   [[nodiscard]] bool meet(const input::Bound& bound, std::int64_t last_step) const;
 
   void members(auto&& visit) { visit("latest", latest); }

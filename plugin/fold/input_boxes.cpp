@@ -8,7 +8,7 @@ InputBoxes::InputBoxes(const Plan& plan, int ring, kernels::Backend& backend)
     boxes_.push_back({.index_stride = {0, 0, 1}});
     return;
   }
-  // A fingerprint needs no volumes, but must count a node once however the grid is cut into boxes.
+  // A fingerprint needs no volumes, but must count a node once however the mesh is cut into boxes.
   Axes periodic{};
   if (ring_.has_diagnostics()) {
     upload_widths(backend);

@@ -32,7 +32,7 @@ class InputBoxes {
   const Mesh& mesh_;
   const Field& field_;
   const RingPlan& ring_;
-  std::array<kernels::Buffer, 3> widths_;  ///< Only the axes whose cells differ have them.
+  std::array<kernels::Buffer, 3> widths_;  ///< The cells' widths, only along the axes where they differ.
   std::vector<kernels::InputBox> boxes_;
   std::vector<Origin> origins_;
 };

@@ -1,4 +1,4 @@
-// Buffers that the host computes its fields into, so that nothing has to be stashed.
+// Buffers that the solver computes its fields into, so that nothing has to be stashed.
 #pragma once
 
 #include <map>
@@ -11,13 +11,13 @@
 
 namespace fieldfold::plugin {
 
-/// They are lent in turn, and live as long as the averager.
+/// The buffers are lent in turn, and live as long as the averager.
 class Loans {
  public:
   /// Completes `array` with the next of the field's buffers, of which it keeps up to `count`.
   void lend(fieldfold_array& array, int components, kernels::Backend& backend, int count);
   [[nodiscard]] bool has_lent(const std::string& field, const std::byte* data) const;
-  /// An array of the step in a buffer that an earlier step has had, and that has not been lent again.
+  /// Finds an array of the step in a buffer that an earlier step has had, and that has not been lent again.
   [[nodiscard]] std::optional<fieldfold_array> find_reused(const fieldfold_step& step);
   /// Ends the loans of the step's arrays.
   void end_loans(const fieldfold_step& step);

@@ -1,4 +1,4 @@
-// The ring of one part of a field, and the reductions of the steps that pass through it.
+// The ring of one region of a field, and the reductions of the steps that pass through it.
 #pragma once
 
 #include <array>
@@ -29,7 +29,7 @@ class Ring {
   /// What a step has done with the ring.
   struct Visit {
     bool is_read = false;
-    std::int64_t capacity = 0;  ///< This is the length of a particle field's array.
+    std::int64_t capacity = 0;  ///< The length of a particle field's array.
   };
 
   Ring(const Plan& plan, int index, kernels::Backend& backend, int depth);
@@ -74,7 +74,7 @@ class Ring {
   kernels::Backend& backend_;
   InputBoxes boxes_;
   kernels::WorkList work_;
-  std::vector<View> views_;  ///< These are the arrays that `work_` is for.
+  std::vector<View> views_;  ///< The arrays that `work_` is for.
   bool is_dense_ = false;
   Use use_;
 

@@ -1,4 +1,4 @@
-// Stash now, fold later: takes each step's arrays into the rings, and says when the rings must be emptied.
+// Stash now, fold later: reads each step's arrays into the rings, and says when the rings must be emptied.
 #pragma once
 
 #include <vector>
@@ -59,7 +59,7 @@ class Rings {
   Allowance allowance_;
   Budget budget_;
   std::vector<Ring> rings_;
-  int held_ = 0;  ///< This many steps are in the rings.
+  int held_ = 0;  ///< The number of steps in the rings.
   bool step_folds_ = false;
   bool must_empty_ = false;
 };

@@ -14,7 +14,7 @@ namespace {
 
 using kernels::bytes_in_words;
 
-/// Beyond these the state is a small part of the traffic, and more slots buy little.
+/// Beyond these depths the state is a small part of the traffic, and more slots buy little.
 constexpr int deepest_stashed = 8;
 constexpr int deepest_lent = 16;
 /// A ring must save this share of the traffic to be worth its memory.
@@ -32,9 +32,9 @@ Bytes ring_bytes(const Plan& plan, std::span<const Intake> intakes, int depth) {
 
 double plane_bytes(const Layout& layout) { return sizeof(double) * static_cast<double>(kernels::padded(layout.count)); }
 
-/// Reading a result, saving, restoring and moving go a plane at a time. Pooling takes all of a state's at once.
+/// Reading a result, saving, restoring and moving go a plane at a time. Pooling takes all of a state's planes at once.
 double scratch_of(const Plan& plan, const AveragePlan& average, const StatePlan& state) {
-  constexpr double copies_of_a_plane = 2.5;  // Two, and a float32 one.
+  constexpr double copies_of_a_plane = 2.5;  // Two copies in float64, and one in float32.
   const double plane = plane_bytes(plan.rings[state.ring()].layout);
   if (!average.is_collapsed) return copies_of_a_plane * plane;
   // An exchange between ranks holds the pool's sums several times over.
@@ -59,7 +59,7 @@ double writing_bytes(const input::Config& config, const Plan& plan, const StateP
   return values * (components * sizeof(double) + (components + leading_columns) * sizeof(output::Number));
 }
 
-/// All but the ring.
+/// The budget of all but the rings.
 Budget fixed_budget(const input::Config& config, const Plan& plan, bool writes_results) {
   Budget budget{.state = total(state_bytes(plan))};
   double writing = 0;
@@ -67,7 +67,8 @@ Budget fixed_budget(const input::Config& config, const Plan& plan, bool writes_r
     for (const StatePlan& state : average.states)
       budget.scratch = std::max(budget.scratch, scratch_of(plan, average, state));
     if (!writes_results) continue;
-    std::map<const StatePlan*, double> components;  // By the first state of each ring, which stands for its layout.
+    // The keys are the first state of each ring, which stands for its layout.
+    std::map<const StatePlan*, double> components;
     for (const Output& output : average.outputs) {
       const auto first = std::ranges::find(average.states, average.state_of(output).ring(), &StatePlan::ring);
       components[&*first] += static_cast<double>(output.components.size());
@@ -114,7 +115,7 @@ int deepest(const Plan& plan, std::span<const Intake> intakes) {
 }  // namespace
 
 int slot_count(Intake intake, int depth) {
-  if (intake == Intake::lent) return std::max(depth, 2);  // The host may read one while it writes the next.
+  if (intake == Intake::lent) return std::max(depth, 2);  // The solver may read one while it writes the next.
   return intake == Intake::dense ? depth - 1 : depth;
 }
 

@@ -14,7 +14,7 @@ namespace fieldfold::plugin {
 enum class Intake {
   stashed,  ///< Each step is copied into the ring.
   dense,    ///< The step that folds is read where it is, and the others are copied.
-  lent,     ///< The host writes the ring itself.
+  lent,     ///< The solver writes the ring itself.
 };
 
 /// Sizes are reals, since a state that is refused may be of any size.
@@ -35,7 +35,7 @@ struct Allowance {
   Bytes free{std::numeric_limits<double>::infinity(), std::numeric_limits<double>::infinity()};
   bool writes_results = true;
   double old_state = 0;  ///< When boxes move, the state of the old ones is held until the new one has its values.
-  int deepest = input::max_depth;  ///< This bounds a depth that the YAML leaves open.
+  int deepest = input::max_depth;  ///< The bound on a depth that the YAML leaves open.
 };
 
 int slot_count(Intake intake, int depth);

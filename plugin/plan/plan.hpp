@@ -18,7 +18,7 @@ struct Field : Variable {
   int input = 0;
 };
 
-/// The part of a field that something reads. Averages over the same part share one ring.
+/// The region of a field that something reads. Averages over the same region share one ring.
 struct RingPlan {
   int field = 0;
   Layout layout;
@@ -30,14 +30,14 @@ struct RingPlan {
   [[nodiscard]] bool has_diagnostics() const { return reduce != kernels::Reduce::check; }
 };
 
-/// One rule applied to some components. This is the unit of folding.
+/// The unit of folding: one rule applied to some components.
 struct StatePlan {
   /// One of the rule's inputs.
   struct Operand {
     int ring = 0;
     int component = 0;
   };
-  /// A checkpoint has the plane in this other place, if the average had other statistics then.
+  /// Another place where a checkpoint has the plane, if the average had other statistics then.
   struct Alias {
     std::string plane;
     std::string state;
@@ -46,15 +46,16 @@ struct StatePlan {
   std::string name;  ///< Checkpoints find the state by it, so it never changes.
   kernels::Rule rule{};
   std::vector<Operand> operands;
-  std::optional<int> weight;            ///< This ring weighs the cells.
-  std::optional<std::size_t> harmonic;  ///< The state fits this one of the average's frequencies.
+  std::optional<int> weight;            ///< The ring that weighs the cells.
+  std::optional<std::size_t> harmonic;  ///< Which of the average's frequencies the state fits.
   std::vector<Alias> aliases;
   bool has_gaps = false;  ///< An operand has a `missing` value.
-  /// If it is set, the mean of each operand has an error bar. They count for this one of the average's fields, in the
-  /// order of their names.
+  /// If set, the mean of each operand has an error bar. The bars count for the average's field at this position, in the
+  /// order of the fields' names.
   std::optional<int> bars_field;
   Region region;
-  Layout shown;  ///< Its results lie as its ring does or, if they are collapsed, in one box that every rank holds.
+  /// The layout of its results: that of its ring or, if they are collapsed, one box that every rank holds.
+  Layout shown;
 
   [[nodiscard]] int bar_count() const { return bars_field ? static_cast<int>(operands.size()) : 0; }
   [[nodiscard]] bool has_own_weights() const { return has_gaps || weight; }
@@ -65,7 +66,7 @@ struct StatePlan {
 struct Output : Result {
   struct Component {
     int state = 0;
-    int operand = 0;  ///< A statistic of one input is of this operand of the state.
+    int operand = 0;  ///< The operand of the state that a statistic of one input is taken of.
     kernels::Quantity quantity;
   };
   std::vector<Component> components;
@@ -75,10 +76,10 @@ struct Output : Result {
 struct AveragePlan {
   const input::Average* config = nullptr;
   std::vector<StatePlan> states;
-  std::vector<Output> outputs;  ///< They are in the order of `list_results`.
+  std::vector<Output> outputs;  ///< The outputs, in the order of `list_results`.
   std::vector<int> rings;
   bool is_collapsed = false;
-  std::int64_t sample = 1;  ///< The average takes every so many steps.
+  std::int64_t sample = 1;  ///< The average samples every so many steps.
 
   /// A frame is a set of bins. There is one for each pane and, with a repeating window, one for the latest result.
   [[nodiscard]] int frame_count() const;
@@ -95,7 +96,7 @@ struct Plan {
   [[nodiscard]] const Field& field_of(int ring) const { return fields[rings[ring].field]; }
   [[nodiscard]] const Input& input_of(const Field& field) const { return inputs.list[field.input]; }
   [[nodiscard]] FileLayout files_of(const StatePlan& state) const;
-  /// Finds or adds the ring of that part of a field.
+  /// Finds or adds the ring of that region of a field.
   int ring_for(int field, const Box& region);
 
   int rank;

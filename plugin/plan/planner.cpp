@@ -221,7 +221,7 @@ class Planner {
   const input::Average& average_;
   AveragePlan planned_;
   std::optional<int> weight_;
-  std::set<std::pair<int, int>> aliased_;  ///< These states have the aliases of these components.
+  std::set<std::pair<int, int>> aliased_;  ///< The pairs of a state and a component whose aliases have been added.
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 using kernels::Harmonic;
 using kernels::quantity_of;
 
-// The keys `harmonics` and `covariances` ask for these.
+// The keys `harmonics` and `covariances` ask for these statistics.
 constexpr std::array harmonic_parts{
     Statistic{.name = "amplitude", .quantity = quantity_of<Harmonic>(Harmonic::Quantity::amplitude), .unit = {1}},
     Statistic{.name = "phase", .quantity = quantity_of<Harmonic>(Harmonic::Quantity::phase)}};

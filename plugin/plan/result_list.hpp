@@ -14,14 +14,14 @@ namespace fieldfold::plugin {
 struct Result {
   std::string field;  ///< A pair of fields is named "U_T".
   std::string statistic;
-  Statistic row;                        ///< It tells how the result is worked out, and its unit.
-  std::vector<std::string> operands;    ///< These are the one field, or the two of a pair.
-  std::optional<std::size_t> harmonic;  ///< The result is of this one of the average's frequencies.
+  Statistic row;                      ///< The vocabulary's row, which tells how the result is worked out, and its unit.
+  std::vector<std::string> operands;  ///< The one field, or the two of a pair.
+  std::optional<std::size_t> harmonic;  ///< Which of the average's frequencies the result is of.
 
   [[nodiscard]] std::string name() const { return field + '_' + statistic; }
 };
 
-/// Lists them in the order of the files' arrays.
+/// Lists the results in the order of the files' arrays.
 std::vector<Result> list_results(const input::Average& average);
 
 /// Finds the result that a request names, or refuses the request.

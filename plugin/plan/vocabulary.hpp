@@ -12,7 +12,7 @@ namespace fieldfold::plugin {
 
 /// The unit of a statistic, as powers of the unit of its field and of that of time.
 struct UnitPowers {
-  int field = 0;  ///< It is 0, 1 or 2.
+  int field = 0;  ///< The power of the field's unit: 0, 1 or 2.
   int time = 0;
 };
 
@@ -27,7 +27,7 @@ struct Statistic {
 
   std::string_view name;
   std::string_view help;
-  kernels::Quantity quantity;  ///< Its rule has the planes that the statistic needs.
+  kernels::Quantity quantity;  ///< The quantity to finish, whose rule has the planes that the statistic needs.
   UnitPowers unit;
   input::Limits limits{};
   Method method = Method::finished;

@@ -13,9 +13,9 @@ struct ResultPart {
   struct Member {
     std::vector<Output> outputs;
     std::shared_ptr<const Mesh> mesh;
-    Layout layout;  ///< Their values lie thus when they are finished.
+    Layout layout;  ///< The layout of their finished values.
     FileLayout files;
-    Routes routes;  ///< They lead from the layout to the files.
+    Routes routes;  ///< The routes from the layout to the files.
   };
 
   std::vector<Member> members;

@@ -27,7 +27,7 @@ class ResultFiles {
   Outbox& outbox_;
   Ranks& ranks_;
   SnapshotMemory memory_;
-  std::vector<std::shared_ptr<SheetWriter>> writers_;  ///< Each average has one, which its jobs share.
+  std::vector<std::shared_ptr<SheetWriter>> writers_;  ///< A writer for each average, which the average's jobs share.
 };
 
 }  // namespace fieldfold::plugin

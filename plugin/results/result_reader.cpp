@@ -12,7 +12,7 @@ output::Stamp stamp_of(const Average& average, int bin) {
        average.config().window ? "finished no window with samples" : "no samples");
 }
 
-/// The axis along which the host's array is densest goes last, where the kernel wants it.
+/// The axis along which the solver's array is densest goes last, where the kernel wants it.
 kernels::Scatter scatter_into(const View& to, const Box& part, int component, const Block<const double>& from) {
   kernels::Scatter job{.to = to.data + to.box.offset(part.lo, to.stride) + component * to.component_stride,
                        .type = to.type};

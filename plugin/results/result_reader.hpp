@@ -1,4 +1,4 @@
-// Results, described and copied into the host's arrays.
+// Results, described and copied into the solver's arrays.
 #pragma once
 
 #include "fieldfold/fieldfold.h"
@@ -6,7 +6,7 @@
 
 namespace fieldfold::plugin {
 
-/// One bin of one output.
+/// The reader of one bin of one output.
 class ResultReader {
  public:
   /// Throws if there are no samples.
@@ -17,7 +17,7 @@ class ResultReader {
   void read(const fieldfold_array& into, Devices& devices) const;
 
  private:
-  /// The array's box and strides along the grid's axes.
+  /// The array's box and strides along the mesh's axes.
   [[nodiscard]] View place(const fieldfold_array& into) const;
 
   const Output& output_;
@@ -25,9 +25,9 @@ class ResultReader {
   const Accumulator& accumulator_;
   output::Stamp stamp_;
   int bins_;
-  Box box_;                ///< This is as much of the result as this rank can address.
-  std::vector<int> axes_;  ///< The result has these axes of the mesh.
-  Index origin_{};         ///< The solver's index 0 is this one of the mesh.
+  Box box_;                ///< As much of the result as this rank can address.
+  std::vector<int> axes_;  ///< The axes of the mesh that the result has.
+  Index origin_{};         ///< The mesh's index of the solver's index 0.
 };
 
 }  // namespace fieldfold::plugin

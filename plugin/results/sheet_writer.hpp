@@ -17,8 +17,8 @@ struct Sheet {
   std::string stem;
 };
 
-/// It owns all that it uses, since a write that has failed may outlive the boxes that it was made for. Any thread may
-/// call what is const.
+/// A SheetWriter owns all that it uses, since a write that has failed may outlive the boxes that it was made for. Any
+/// thread may call its const functions.
 class SheetWriter {
  public:
   SheetWriter(output::Path directory, const output::Format& format, std::string name, std::vector<ResultPart> parts);

@@ -43,9 +43,9 @@ class Snapshot {
   /// Waits for the device only if another rank needs values of this one. Collective.
   Snapshot(const ResultPart::Member& member, const Accumulator& accumulator, SnapshotMemory& memory, Ranks& ranks);
 
-  /// The memory that one takes.
+  /// The memory that a snapshot of that member takes.
   static std::size_t bytes(const ResultPart::Member& member);
-  /// Copies what it has of one component into the block.
+  /// Copies what the snapshot has of one component into the block.
   void fill(const ResultPart::Member& member, std::size_t plane, const Block<double>& to) const;
 
  private:

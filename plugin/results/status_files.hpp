@@ -1,4 +1,4 @@
-// The two files that say how a run stands: the summary for people, and the record for the next run.
+// The two files that say how a run stands: the summary for people, and last-run.yaml for the next run.
 #pragma once
 
 #include "output/summary.hpp"

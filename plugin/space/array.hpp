@@ -13,7 +13,7 @@
 
 namespace fieldfold::plugin {
 
-/// What the host has said about a field.
+/// What the solver has said about a field.
 struct Declaration {
   int components = 1;
   bool is_particle = false;
@@ -31,7 +31,7 @@ struct View {
   MemorySpace space = MemorySpace::host;
   bool is_box = false;
   Box box;
-  Index stride{};  ///< In bytes.
+  Index stride{};  ///< The strides, in bytes.
   std::int64_t component_stride = 0;
   const std::uint64_t* length = nullptr;
   bool operator==(const View&) const = default;
@@ -39,11 +39,11 @@ struct View {
   [[nodiscard]] Order order() const;
   /// Refuses an array that is not in the memory space that it names.
   void admit(Devices& devices, std::string_view name) const;
-  /// Whether each component of `part` is one aligned run in that order, as a fold reads it.
+  /// Whether each component of `part` is contiguous and aligned in that order, as a fold reads it.
   [[nodiscard]] bool is_dense(const Box& part, const Order& order) const;
 };
 
-/// How many of the array's axes are the grid's.
+/// How many of the array's axes are the mesh's.
 int space_dimensions(const fieldfold_array& array, int components);
 
 View read_view(const fieldfold_array& array, std::string_view name, int dimensions, int components,
@@ -52,7 +52,7 @@ View read_view(const fieldfold_array& array, std::string_view name, int dimensio
 MemorySpace read_space(std::int32_t memory, std::string_view name);
 kernels::Type read_type(std::int32_t type, std::string_view name);
 std::string_view name_of(kernels::Type type);
-/// "(64, 32)".
+/// Spells an index, such as "(64, 32)".
 std::string in_words(const Index& index, int dimensions);
 
 }  // namespace fieldfold::plugin

@@ -14,7 +14,7 @@ struct Axis {
   std::int64_t cells = 1;
   double origin = 0;
   double spacing = 1;
-  std::vector<double> edges;  ///< Only a stretched axis has them.
+  std::vector<double> edges;  ///< The cells' edges, which only a stretched axis has.
   bool periodic = false;
 
   [[nodiscard]] char name() const { return static_cast<char>('x' + letter); }

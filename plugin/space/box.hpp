@@ -1,4 +1,4 @@
-// Boxes of grid indices, and values laid out over them.
+// Boxes of mesh indices, and values laid out over them.
 #pragma once
 
 #include <algorithm>
@@ -12,11 +12,11 @@ namespace fieldfold::plugin {
 using Index = std::array<std::int64_t, 3>;
 using Axes = std::array<bool, 3>;
 
-/// The grid's axes, from the slowest in memory to the fastest.
+/// The mesh's axes, from the slowest in memory to the fastest.
 using Order = std::array<int, 3>;
 inline constexpr Order c_order{0, 1, 2};
 
-/// From `lo` up to, not including, `hi`. An axis that the grid lacks has the one index 0.
+/// The indices from `lo` up to, not including, `hi`. An axis that the mesh lacks has the one index 0.
 struct Box {
   Index lo{};
   Index hi{1, 1, 1};
@@ -53,7 +53,7 @@ struct Placed {
 
 Box intersect(const Box& a, const Box& b);
 Box hull(const Box& a, const Box& b);
-/// Disjoint boxes that cover what is left.
+/// Returns disjoint boxes that cover what the hole leaves.
 std::vector<Box> subtract(const std::vector<Box>& boxes, const Box& hole);
 
 std::int64_t total_size(std::span<const Placed> boxes);

@@ -32,7 +32,7 @@ struct Moments {
     square += more.square;
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += more.sums[i];
   }
-  /// Scaled so that each is of the size of one cell's value.
+  /// The sums, scaled so that each is of the size of one cell's value.
   [[nodiscard]] std::array<double, 3> scaled() const {
     return {sums[0] / count, sums[1] / std::sqrt(count), sums[2] / std::sqrt(count)};
   }

@@ -32,14 +32,14 @@ class CellList final : public Mesh {
   [[nodiscard]] std::optional<Numbering> numbering() const override { return Numbering{first_, count_, ids_}; }
 
  private:
-  std::int64_t first_ = 0;  ///< This rank's cells begin here on the line.
+  std::int64_t first_ = 0;  ///< Where this rank's cells begin on the line.
   std::int64_t count_;
   std::int64_t total_;
   bool is_moving_;
   // Any of these may be empty.
   std::vector<double> volumes_;
   std::vector<std::int64_t> ids_;
-  std::vector<float> centres_;  ///< Each cell has three, which serve only to recognise it.
+  std::vector<float> centres_;  ///< Three coordinates for each cell, which serve only to recognise it.
 };
 
 }  // namespace fieldfold::plugin

@@ -19,17 +19,17 @@ struct FileLayout {
   };
 
   Form form = Form::single;
-  std::vector<Placed> boxes;  ///< Each is the values of one file, with the rank that writes it.
-  Order order = c_order;      ///< The values of a file come in this order.
+  std::vector<Placed> boxes;  ///< The values of each file, with the rank that writes it.
+  Order order = c_order;      ///< The order of the values in a file.
 
   // These describe tables.
-  std::string row_name;             ///< This column tells the rows apart. A probe has none.
-  std::vector<double> coordinates;  ///< They fill that column. Without them the mesh's ids do.
+  std::string row_name;             ///< The name of the column that tells the rows apart. A probe has none.
+  std::vector<double> coordinates;  ///< The values of that column. Without them the mesh's ids fill it.
 
   // These describe VTK files.
   bool on_points = false;
   output::Mesh mesh;
-  std::vector<output::Extent> extents;  ///< There is one for each file.
+  std::vector<output::Extent> extents;  ///< The extent of each file.
 
   [[nodiscard]] bool is_table() const { return form == Form::table || form == Form::rank_tables; }
 

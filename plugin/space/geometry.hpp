@@ -22,11 +22,11 @@ struct Digest {
   }
 };
 
-/// It is empty where there is no mesh, and in a checkpoint of format 1.
+/// The geometry is empty where there is no mesh, and in a checkpoint of format 1.
 struct Geometry {
   bool is_moving = false;
-  std::vector<Axis> axes;       ///< A structured mesh has these.
-  std::vector<Digest> digests;  ///< A flat list has these.
+  std::vector<Axis> axes;       ///< The axes of a structured mesh.
+  std::vector<Digest> digests;  ///< The digests of a flat list.
 
   void members(auto&& visit) {
     visit("is_moving", is_moving);
@@ -35,7 +35,7 @@ struct Geometry {
   }
 };
 
-/// In words, the first difference that is more than rounding, or nothing.
+/// Describes the first difference that is more than rounding, or returns nothing.
 std::string difference(const Geometry& saved, const Geometry& now);
 
 }  // namespace fieldfold::plugin

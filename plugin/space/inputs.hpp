@@ -23,8 +23,8 @@ struct Input : Variable {
 };
 
 struct Inputs {
-  std::shared_ptr<const Mesh> mesh;  ///< The solver's grid. A run of particles alone may have none.
-  Order order = c_order;             ///< This is the order of the first array in memory, and states follow it.
+  std::shared_ptr<const Mesh> mesh;  ///< The solver's mesh. A run of particles alone may have none.
+  Order order = c_order;             ///< The order of the first array in memory, which the states follow.
   std::vector<Input> list;
 
   /// The position of that input, or -1.

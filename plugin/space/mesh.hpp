@@ -22,7 +22,7 @@ namespace fieldfold::plugin {
 struct Region {
   Box box;
   Axes collapsed{};
-  Axes dropped{};  ///< These axes are collapsed, cut at one index, or not the mesh's.
+  Axes dropped{};  ///< The axes that are collapsed, cut at one index, or not the mesh's.
 };
 
 /// What one rank sees of one of its arrays at the first step.
@@ -32,11 +32,11 @@ struct ArrayShape {
   bool is_box = false;  ///< The array says that it is only a part of its field.
 };
 
-/// This rank's run of the cells of a mesh whose indices depend on the decomposition.
+/// This rank's range of the cells of a mesh whose indices depend on the decomposition.
 struct Numbering {
   std::int64_t first = 0;
   std::int64_t count = 0;
-  std::span<const std::int64_t> ids;  ///< The solver need not give them.
+  std::span<const std::int64_t> ids;  ///< The cells' ids, if the solver gives them.
 };
 
 /// A mesh gives each value an index of up to three numbers, which is the same on all ranks. Unless a function says

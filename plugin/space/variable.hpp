@@ -22,9 +22,9 @@ struct Variable {
   Axes on_nodes{};
   kernels::Type type = kernels::Type::float64;
   MemorySpace space = MemorySpace::host;
-  std::vector<Box> boxes;   ///< This rank's boxes are in the order of its arrays.
-  std::vector<Placed> all;  ///< Every rank's boxes are in rank order.
-  std::size_t first = 0;    ///< This rank's boxes begin here among those.
+  std::vector<Box> boxes;   ///< This rank's boxes, in the order of its arrays.
+  std::vector<Placed> all;  ///< Every rank's boxes, in rank order.
+  std::size_t first = 0;    ///< Where this rank's boxes begin in `all`.
 
   /// The box of all its values.
   [[nodiscard]] Box whole() const;

@@ -11,9 +11,10 @@
 namespace fieldfold::plugin {
 namespace {
 
-/// Of a step: times this close are one time, rounded in two ways.
+/// Times within this share of a step are one time, rounded in two ways.
 constexpr double same_time = 1e-9;
-/// Of a step: a time this close to the sum of the dts is as good as that sum, and is what the user expects to read.
+/// A time within this share of a step from the sum of the dts is as good as that sum, and is what the user expects to
+/// read.
 constexpr double same_as_sum = 1e-6;
 
 /// How far a clock that shows both times may be from the truth: by half a unit of the last digit that they need, of
@@ -85,7 +86,7 @@ Interval Clock::interval_of(const fieldfold_step& step, bool is_continued) const
       if (rounds_to(sum, end, rounding)) {
         end = sum;
       } else if (rounding > edge_tolerance * step.dt) {
-        // A clock that adds up rounded steps drifts from the sum. It is followed, since the solver's sources follow it.
+        // A clock that adds up rounded steps drifts from the sum. We follow it, as the solver's source terms do.
         end = std::clamp(sum, end - rounding, end + rounding);
       }
     }

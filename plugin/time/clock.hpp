@@ -1,4 +1,4 @@
-// Turns the host's times into the intervals that its samples stand for.
+// Turns the solver's times into the intervals that its samples stand for.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +9,15 @@
 
 namespace fieldfold::plugin {
 
-/// Of a step: an edge this close to its start or end is moved there, so that a rounded clock leaks no sample.
+/// An edge within this share of a step from the step's start or end is moved there, so that a rounded clock leaks no
+/// sample.
 inline constexpr double edge_tolerance = 1e-3;
 
 struct Interval {
   double begin = 0;
   double end = 0;
-  double length = 0;       ///< The host's dt where that fits, since it is more exact than the difference.
-  std::int64_t count = 0;  ///< Of the steps so far, with this one.
+  double length = 0;       ///< The solver's dt where that fits, since it is more exact than the difference.
+  std::int64_t count = 0;  ///< The number of steps so far, including this one.
 
   void members(auto&& visit) {
     visit("begin", begin);
@@ -29,7 +30,7 @@ struct Interval {
 /// A moment of the run, as the solver named it.
 struct Mark {
   double time = 0;
-  double length = 0;  ///< Of the step beside it.
+  double length = 0;  ///< The length of the step beside it.
   std::int64_t number = 0;
   bool is_numbered = false;
 
@@ -45,14 +46,14 @@ struct Mark {
 struct Clock {
   bool is_set = false;
   double time = 0;
-  double begin = 0;         ///< Of the first interval.
+  double begin = 0;         ///< The beginning of the first interval.
   double lost = 0;          ///< The time since then that no interval covers.
-  Interval last;            ///< Its `count` is zero before the first.
+  Interval last;            ///< The latest interval. Its `count` is zero before the first.
   Mark origin;              ///< What the solver called `begin`.
-  Mark latest;              ///< What it called `time`.
-  std::int64_t stride = 1;  ///< By how much its step numbers rise.
+  Mark latest;              ///< What the solver called `time`.
+  std::int64_t stride = 1;  ///< By how much the solver's step numbers rise.
 
-  /// The step's interval, if it has one.
+  /// Moves the clock on, and returns the step's interval if it has one.
   std::optional<Interval> advance(const fieldfold_step& step);
   /// Whether the step begins where the latest ended, as far as the rounding of its time tells.
   [[nodiscard]] bool is_continued_by(const fieldfold_step& step) const;

@@ -1,4 +1,4 @@
-// Which steps the averages take, and whether those are dense enough for phase bins and harmonics.
+// Which steps the averages sample, and whether those are dense enough for phase bins and harmonics.
 #pragma once
 
 #include <cstdint>
@@ -10,11 +10,11 @@
 namespace fieldfold::plugin {
 
 struct Sampler {
-  double time = 0;      ///< Of the latest sample.
-  double distance = 0;  ///< Between that and the one before, or zero.
+  double time = 0;      ///< The time of the latest sample.
+  double distance = 0;  ///< The distance between that sample and the one before, or zero.
 
-  /// Nothing if the step is passed over, else the spacing of the samples around it. That is the lesser of two
-  /// distances in a row, since one gap or one long step aliases nothing.
+  /// Returns the spacing of the samples around the step, or nothing if the step is passed over. The spacing is the
+  /// lesser of two distances in a row, since one gap or one long step aliases nothing.
   std::optional<double> advance(std::int64_t every, const Interval& interval);
 
   void members(auto&& visit) {

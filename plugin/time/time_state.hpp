@@ -1,4 +1,4 @@
-// Everything that follows from the host's clock alone, and so is the same on every rank.
+// Everything that follows from the solver's clock alone, and so is the same on every rank.
 #pragma once
 
 #include <optional>
@@ -11,14 +11,14 @@
 
 namespace fieldfold::plugin {
 
-/// Diagnostics are taken from the device, exchanged and acted on after every so many steps.
+/// Diagnostics are collected from the device, exchanged and acted on after every so many steps.
 inline constexpr std::int64_t exchange_period = 16;
 
 /// What one step has to do.
 struct StepActions {
-  std::optional<Interval> interval;          ///< Without one there is nothing else.
-  std::vector<std::vector<Action>> actions;  ///< For each average.
-  bool repeats = false;                      ///< It has no interval because it is the latest step again.
+  std::optional<Interval> interval;          ///< The step's interval. Without one there is nothing to do.
+  std::vector<std::vector<Action>> actions;  ///< The actions of each average.
+  bool repeats = false;                      ///< Whether the step has no interval because it is the latest step again.
   bool writes = false;                       ///< `output.every` is due.
   bool checkpoints = false;
   bool exchanges = false;

@@ -92,7 +92,7 @@ class Walk {
     return static_cast<std::int64_t>(std::clamp((coordinate(0, unit) - origin(unit)) / period, 0.0, 0x1p62));
   }
 
-  /// So that a long gap, or a start long ago, costs no more than a short one.
+  /// Jumps over whole periods, so that a long gap, or a start long ago, costs no more than a short one.
   void skip_gap() {
     if (const auto& phase = average_.phase) {
       windows_.phase = std::max(windows_.phase, periods_before(phase->period.value / phase->bins, phase->period.unit));

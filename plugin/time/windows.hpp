@@ -14,9 +14,9 @@ namespace fieldfold::plugin {
 struct Action {
   enum class Kind {
     add,         ///< The sample joins a bin, for the time from `begin` to `end`.
-    end_batch,   ///< Of a bin's error bars.
-    end_window,  ///< At `end`. For a sliding window, of a pane.
-    end,         ///< Of an average without repeating windows.
+    end_batch,   ///< A batch of a bin's error bars ends.
+    end_window,  ///< A window ends at `end`, or a pane if the window slides.
+    end,         ///< An average without repeating windows ends.
   };
   Kind kind = Kind::add;
   int bin = 0;
@@ -25,7 +25,7 @@ struct Action {
   double begin = 0;
   double end = 0;
   double phase_time = 0;  ///< The sample's own time, from the beginning of its bin's period and in that period's unit.
-  double spacing = 0;     ///< Of the samples around it.
+  double spacing = 0;     ///< The spacing of the samples around this one.
 };
 
 /// A batch ends once the weight has grown by this factor.
@@ -38,8 +38,8 @@ int pane_count(const input::Average& average);
 struct Windows {
   struct Bin {
     double weight = 0;
-    double batch_weight = 0;  ///< When its last batch ended.
-    double aged_to = 0;       ///< With `decay`, in its unit.
+    double batch_weight = 0;  ///< The weight when the bin's last batch ended.
+    double aged_to = 0;       ///< How far `decay` has faded the weight, in the decay's unit.
 
     void members(auto&& visit) {
       visit("weight", weight);
@@ -66,9 +66,9 @@ struct Windows {
   std::int64_t steady_after = -1;  ///< The step after which a steady start falls, once that is decided.
   double origin_time = 0;          ///< Where windows and phases are laid out from.
   double origin_step = 0;
-  std::int64_t window = 0;  ///< The current one, and the current phase bin, counted from there.
+  std::int64_t window = 0;  ///< The current window and the current phase bin, both counted from the origin.
   std::int64_t phase = 0;
-  bool is_open = false;           ///< Of a window that is the last part of its period.
+  bool is_open = false;           ///< Whether a window that is only the last part of its period has begun.
   std::int64_t windows_owed = 0;  ///< How many more ends of a period give a result, even with no more samples.
   std::vector<Bin> bins;
   Skipped skipped;
@@ -94,7 +94,7 @@ struct Windows {
   }
 };
 
-/// Ends the batch of each bin that `events` add to and that has grown enough. Once a step.
+/// Ends the batch of each bin that `actions` add to and that has grown enough. Call it once for each step.
 void end_batches(Windows& windows, std::vector<Action>& actions);
 
 }  // namespace fieldfold::plugin

@@ -1,4 +1,4 @@
-/* Finds and loads libfieldfold.so at run time, so that a host links nothing of fieldfold. C99 or C++. */
+/* Finds and loads libfieldfold.so at run time, so that a solver links nothing of fieldfold. C99 or C++. */
 #ifndef FIELDFOLD_LOADER_H
 #define FIELDFOLD_LOADER_H
 
@@ -11,12 +11,12 @@
 #include "fieldfold.h"
 
 typedef struct fieldfold_library {
-  const fieldfold_api* api; /* NULL unless it is loaded. */
+  const fieldfold_api* api; /* The function table, or NULL unless the library is loaded. */
   void* handle;
   char message[1024]; /* Why loading failed. */
 } fieldfold_library;
 
-/* Destroy the library's averagers first. Harmless after a failed load, and a second time. */
+/* Destroy the library's averagers first. Unloading is harmless after a failed load, and a second time. */
 static inline void fieldfold_unload(fieldfold_library* library) {
   if (library->handle) dlclose(library->handle);
   library->handle = NULL;
@@ -24,7 +24,7 @@ static inline void fieldfold_unload(fieldfold_library* library) {
 }
 
 /* Loads `path`; if that is NULL or empty, $FIELDFOLD_LIBRARY; if that is too, what the system's search finds.
- * A library that was named is never replaced by another. It prints nothing: whether a failure matters is for the host
+ * A library that was named is never replaced by another. It prints nothing: whether a failure matters is for the solver
  * to say. */
 static inline fieldfold_status fieldfold_load(fieldfold_library* library, const char* path) {
   const char* hint = "";
