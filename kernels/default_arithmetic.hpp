@@ -25,28 +25,28 @@ class DefaultArithmetic {
     fpu_control_t x87_mode = 0;
     _FPU_GETCW(x87_mode);
     if (x87_mode != _FPU_DEFAULT) {
-      std::fegetenv(&solvers_.emplace());
+      std::fegetenv(&saved_.emplace());
       std::fesetenv(FE_DFL_ENV);
     }
     _mm_setcsr(_MM_MASK_MASK);
   }
   ~DefaultArithmetic() {
-    if (solvers_) std::fesetenv(&*solvers_);
+    if (saved_) std::fesetenv(&*saved_);
     _mm_setcsr(sse_);
   }
 
  private:
   unsigned sse_ = _mm_getcsr();
-  std::optional<std::fenv_t> solvers_;
+  std::optional<std::fenv_t> saved_;
 #else
   DefaultArithmetic() {
-    std::fegetenv(&solvers_);
+    std::fegetenv(&saved_);
     std::fesetenv(FE_DFL_ENV);
   }
-  ~DefaultArithmetic() { std::fesetenv(&solvers_); }
+  ~DefaultArithmetic() { std::fesetenv(&saved_); }
 
  private:
-  std::fenv_t solvers_{};
+  std::fenv_t saved_{};
 #endif
 };
 

@@ -151,12 +151,12 @@ void Averager::step(const fieldfold_step& step) {
   }
   if (restart_.is_replaying()) is_new = follow_replay(step);
 
-  bool is_taken = false;
+  bool is_accepted = false;
   if (is_new) {
     trial_ = time_;
     trial_.advance(config(), step, due_);
-    is_taken = due_.interval.has_value();
-    if (is_taken) {
+    is_accepted = due_.interval.has_value();
+    if (is_accepted) {
       accept(step);
     } else if (due_.repeats) {
       check_repeat(step);
@@ -164,7 +164,7 @@ void Averager::step(const fieldfold_step& step) {
       std::swap(time_, trial_);
     }
   }
-  context_.devices.count_step(is_taken);
+  context_.devices.count_step(is_accepted);
   context_.deferred.raise();
 }
 
@@ -300,11 +300,11 @@ void Averager::accept(const fieldfold_step& step) {
   std::swap(time_, trial_);
   is_settled_ = false;
   name_call(Call::step, time_.clock);
-  const StepRecord row{*due_.interval, is_numbered(step) ? step.number : due_.interval->count, time_.clock.latest};
+  const StepRecord accepted{*due_.interval, is_numbered(step) ? step.number : due_.interval->count, time_.clock.latest};
   try {
     ranks.attempt([&] {
       loans_.end_loans(step);
-      pipeline_->step(row, due_, time_);
+      pipeline_->step(accepted, due_, time_);
       if (due_.checkpoints) save();
       if (due_.exchanges && context_.outbox) save_by_the_clock();
     });

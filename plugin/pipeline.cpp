@@ -45,14 +45,14 @@ void Pipeline::load(const fieldfold_step& step, const StepActions& due) {
   for (Selector& selector : selectors_) selector.load(rings_.views());
 }
 
-void Pipeline::step(const StepRecord& row, const StepActions& due, TimeState& time) {
+void Pipeline::step(const StepRecord& accepted, const StepActions& due, TimeState& time) {
   const int slot = rings_.stash();
-  recorder_.record(row);
-  for (Selector& selector : selectors_) selector.select(row);
+  recorder_.record(accepted);
+  for (Selector& selector : selectors_) selector.select(accepted);
   for (std::size_t index = 0; index < due.actions.size(); ++index) {
     Average& average = averages_[index];
     for (const Action& action : due.actions[index]) {
-      if (average.apply(action, row.interval, slot)) publish(index);
+      if (average.apply(action, accepted.interval, slot)) publish(index);
     }
     if (due.writes && average.claim_unwritten()) publish(index);
     pass_on_warning(average);
@@ -165,7 +165,7 @@ Manifest Pipeline::save(const TimeState& time) const {
   for (const Selector& selector : selectors_) manifest.selections.push_back(selector.counts());
   for (std::size_t index = 0; index < averages_.size(); ++index) {
     SavedAverage& saved = manifest.averages.emplace_back(identify(context_.config, plan_, averages_[index]));
-    saved.kept = averages_[index].save();
+    saved.contents = averages_[index].save();
     saved.windows = time.windows[index];
     saved.steady = recorded.detectors[index].value_or(SteadyDetector());
     saved.written_until = files_ ? context_.outbox->end_of(saved.name).time : time.clock.time;
@@ -182,7 +182,7 @@ void Pipeline::restore(const Manifest& manifest, const PlaneSources& sources) {
       average.clear();
       continue;
     }
-    average.restore(saved->kept, sources(average, saved - manifest.averages.data()));
+    average.restore(saved->contents, sources(average, saved - manifest.averages.data()));
     detector = saved->windows.steady_after < 0 ? std::optional(saved->steady) : std::nullopt;
   }
   recorder_.restore(recorded);

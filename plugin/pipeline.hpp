@@ -50,7 +50,7 @@ class Pipeline {
   // These are collective, though `step` is so only when `due` says so.
 
   /// Stashes the loaded step, and carries out its actions.
-  void step(const StepRecord& row, const StepActions& due, TimeState& time);
+  void step(const StepRecord& accepted, const StepActions& due, TimeState& time);
   /// Folds every tape, and collects the diagnostics, verdicts and selections of every step so far.
   void settle(TimeState& time);
   /// Settles, and returns once every file is written or has failed.

@@ -100,8 +100,8 @@ class Chunk {
 
   [[nodiscard]] const T* input(const void* plane) const { return static_cast<const T*>(plane) + first_; }
 
-  [[nodiscard]] Inputs<R, T> inputs(const Sample& sample, int i) const {
-    Inputs<R, T> x;
+  [[nodiscard]] InputValues<R, T> inputs(const Sample& sample, int i) const {
+    InputValues<R, T> x;
     FIELDFOLD_UNROLL
     for (int k = 0; k < R::inputs; ++k) x[k] = input(sample.inputs[k])[i];
     return x;

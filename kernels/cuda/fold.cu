@@ -41,7 +41,7 @@ __device__ __forceinline__ void fold_cell_carefully(const State& state, const Ta
   R cell = loaded.get(0);
   double entry = old_entry;
   for (int first = 0; first < tape.count; first += Batch) {
-    Inputs<R, T> x[Batch];
+    InputValues<R, T> x[Batch];
     T factor[Batch];
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
@@ -87,7 +87,7 @@ __device__ __forceinline__ void fold_pack(const State& state, const Tape& tape, 
       if (first + b >= tape.count) break;
 #pragma unroll
       for (int v = 0; v < size; ++v) {
-        Inputs<R, T> inputs;
+        InputValues<R, T> inputs;
 #pragma unroll
         for (int k = 0; k < R::inputs; ++k) inputs[k] = x[b][k].values[v];
         add_quickly<R, T>(cells[v], inputs, tape.entries[first + b]);

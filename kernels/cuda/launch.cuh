@@ -35,10 +35,9 @@ void launch(void (*kernel)(Parameters...), const Shape& shape, const Queue& queu
 }
 
 template <class Kernel>
-cudaFuncAttributes load(Kernel* kernel) {
+void load(Kernel* kernel) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel), "to load a kernel");
-  return attributes;
 }
 
 }  // namespace fieldfold::kernels::cuda

@@ -41,10 +41,10 @@ inline Tape make_tape(const Fold& job, int first, int last) {
 inline bool needs_care(const Fold& job) { return job.expect_gaps || job.tape[0].weights != nullptr; }
 
 template <class R, class T>
-using Inputs = std::array<T, R::inputs>;
+using InputValues = std::array<T, R::inputs>;
 
 template <class R, class T>
-FIELDFOLD_INLINE void add_quickly(R& cell, const Inputs<R, T>& x, const TapeEntry& entry) {
+FIELDFOLD_INLINE void add_quickly(R& cell, const InputValues<R, T>& x, const TapeEntry& entry) {
   const Sample& sample = entry.sample;
   cell.update(Observation<T, R::inputs>{
       {sample.fade, entry.share, entry.gain}, x, true, sample.time, sample.cosine, sample.sine});
@@ -52,7 +52,8 @@ FIELDFOLD_INLINE void add_quickly(R& cell, const Inputs<R, T>& x, const TapeEntr
 
 /// `factor` is the cell's value of the weight field, or 1. This has no branch, so that it vectorises.
 template <class R, class T>
-FIELDFOLD_INLINE void add_carefully(R& cell, Inputs<R, T> x, T factor, const Sample& sample, double& weight_entry) {
+FIELDFOLD_INLINE void add_carefully(R& cell, InputValues<R, T> x, T factor, const Sample& sample,
+                                    double& weight_entry) {
   const double offered = sample.weight * factor;
   bool valid = (offered > 0) & is_finite(offered);
   FIELDFOLD_UNROLL

@@ -73,13 +73,13 @@ void check_settings(const Checkpoint& checkpoint, const SavedAverage& saved, con
 void check_sizes(const Checkpoint& checkpoint, const SavedAverage& saved, const input::Average& average) {
   const std::int64_t panes = pane_count(average);
   const std::int64_t frames = average.window ? panes + 1 : 1;
-  const auto [live, shown, window_end, is_unwritten] = saved.kept.frames;
+  const auto [live, shown, window_end, is_unwritten] = saved.contents.frames;
   const auto has_all_fields = [&](const Bookkeeping& books) {
     return std::ranges::all_of(books.verdicts.latest,
                                [&](const auto& each) { return each.fields.size() == average.fields.size(); });
   };
-  const bool fits = std::ssize(saved.kept.books) == frames * bin_count(average) &&
-                    std::ranges::all_of(saved.kept.books, has_all_fields) &&
+  const bool fits = std::ssize(saved.contents.books) == frames * bin_count(average) &&
+                    std::ranges::all_of(saved.contents.books, has_all_fields) &&
                     (!saved.windows.has_started || std::ssize(saved.windows.bins) == bin_count(average)) && live >= 0 &&
                     shown >= 0 && (panes > 1 ? live < panes && shown == panes : live + shown == frames - 1);
   if (!fits) {
@@ -96,7 +96,7 @@ struct Lacking {
 };
 
 Lacking find_lacking(const SavedAverage& saved, const Average& average) {
-  Lacking lacking{saved.kept.lacks_variance, !saved.has_error_bars};
+  Lacking lacking{saved.contents.lacks_variance, !saved.has_error_bars};
   for (const StateShape& shape : average.shapes()) {
     if (shape.rule == kernels::rule_of<kernels::Harmonic>) continue;  // No statistic changes a harmonic's planes.
     const std::vector<kernels::PlaneInfo> planes = shape.planes();
@@ -128,7 +128,7 @@ Average::Saved fit_average(const Checkpoint& checkpoint, const SavedAverage& sav
   compare(checkpoint, saved.name, saved.shapes, shapes_of(plan, average.plan()));
   const Lacking lacking = find_lacking(saved, average);
   check_statistics(checkpoint, saved, average.config(), lacking);
-  Average::Saved fitted = saved.kept;
+  Average::Saved fitted = saved.contents;
   fitted.lacks_variance = lacking.variance;
   for (int i = 0; i < std::ssize(fitted.books); ++i) {
     migrate_phase_time(fitted.books[i], average.config(), i % bin_count(average.config()), checkpoint.manifest.clock);
@@ -166,7 +166,7 @@ Manifest fit_manifest(const Checkpoint& checkpoint, const Plan& plan, std::span<
   Manifest manifest = checkpoint.manifest;
   for (const Average& average : averages) {
     const auto saved = std::ranges::find(manifest.averages, average.config().name, &SavedAverage::name);
-    if (saved != manifest.averages.end()) saved->kept = fit_average(checkpoint, *saved, plan, average);
+    if (saved != manifest.averages.end()) saved->contents = fit_average(checkpoint, *saved, plan, average);
   }
   return manifest;
 }

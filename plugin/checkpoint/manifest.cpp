@@ -90,7 +90,7 @@ void read(const YAML::Node& node, std::string_view key, T& value, bool is_older)
 /// The file must be as long as its boxes say, so that nothing is read beyond it.
 void check_file(const SavedAverage& average, const SavedFile& file) {
   const auto filled =
-      std::ranges::count_if(average.kept.books, [](const Bookkeeping& books) { return !books.empty(); });
+      std::ranges::count_if(average.contents.books, [](const Bookkeeping& books) { return !books.empty(); });
   double values = file.has_ids ? static_cast<double>(file.list_count) : 0;
   expect(file.list_first >= 0 && file.list_count >= 0, "list_count");
   for (const SavedState& state : average.states) {

@@ -78,7 +78,7 @@ struct SavedAverage {
   bool has_error_bars = false;
   Windows windows;
   SteadyDetector steady;
-  Average::Saved kept;
+  Average::Saved contents;
   double written_until = 0;  ///< The state still owes the results after that time.
   std::vector<SavedState> states;
   std::vector<SavedFile> files;
@@ -88,12 +88,12 @@ struct SavedAverage {
     visit("settings", settings);
     visit("shapes", shapes);
     visit("has_error_bars", has_error_bars);
-    visit("lacks_variance", kept.lacks_variance);
+    visit("lacks_variance", contents.lacks_variance);
     visit("schedule", windows);
     visit("steady", steady);
-    visit("frames", kept.frames);
+    visit("frames", contents.frames);
     visit("written_until", written_until);
-    visit("tallies", kept.books);
+    visit("tallies", contents.books);
     visit("terms", states);
     visit("files", files);
   }

@@ -20,11 +20,11 @@ void migrate_manifest(Manifest& manifest, std::span<const Interval> unsampled) {
       return found != average.settings.end() && found->second.find(words) != std::string::npos;
     };
     // `converged` may have brought the second moment at a restart. A statistic that needs it had it from the start.
-    average.kept.lacks_variance = average.has_error_bars;
+    average.contents.lacks_variance = average.has_error_bars;
     for (const char* word : {"variance", "std", "rms", "skewness", "kurtosis"}) {
-      if (says("statistics", word)) average.kept.lacks_variance = false;
+      if (says("statistics", word)) average.contents.lacks_variance = false;
     }
-    for (Bookkeeping& books : average.kept.books)
+    for (Bookkeeping& books : average.contents.books)
       books.phase_time = says("phase", "bins") && !books.empty() ? std::nan("") : 0;
 
     if (!average.windows.has_started || unsampled.empty()) continue;

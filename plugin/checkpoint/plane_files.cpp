@@ -65,7 +65,7 @@ class PlaneReader {
     const std::vector<kernels::PlaneInfo> planes = shape.planes();
     const std::string name = planes[id.plane].name();
     if (const std::optional<SavedPlane> found = find_plane(saved_, shape, name)) {
-      const auto earlier = std::span(saved_.kept.books).first(id.accumulator);
+      const auto earlier = std::span(saved_.contents.books).first(id.accumulator);
       const auto filled = id.accumulator - std::ranges::count_if(earlier, &Bookkeeping::empty);
       for (std::size_t file = 0; file < saved_.files.size(); ++file) {
         copy(file, locate(saved_.files[file], filled, *found), shape, values);
@@ -73,7 +73,7 @@ class PlaneReader {
     } else if (shape.rule == kernels::rule_of<kernels::Harmonic> && (name == "sum2" || name == "sum3")) {
       std::ranges::fill(values, planes[shape.weights_plane()].blank);
       (*this)({id.accumulator, id.state, shape.weights_plane()}, values);
-      migrate_harmonic(values, saved_.kept.books[id.accumulator].weight);
+      migrate_harmonic(values, saved_.contents.books[id.accumulator].weight);
     }
   }
 

@@ -31,7 +31,7 @@ void add_compensated(History& history, double value) {
 }
 
 /// Checkpoints find fingerprints by this name, so it never changes.
-std::string channel_name(const Plan& plan, int ring, int component) {
+std::string fingerprint_name(const Plan& plan, int ring, int component) {
   const Field& field = plan.field_of(ring);
   const int dimensions = field.mesh->dimensions();
   const Box& region = plan.rings[ring].layout.region;
@@ -45,10 +45,10 @@ std::string channel_name(const Plan& plan, int ring, int component) {
 DiagnosticsRecorder::DiagnosticsRecorder(Context& context, const Plan& plan, std::span<Ring> rings)
     : context_(context), plan_(plan), rings_(rings), columns_(plan_columns(context.config, plan)) {
   for (int ring = 0; ring < std::ssize(rings); ++ring) {
-    first_channel_.push_back(static_cast<int>(channels_.size()));
+    first_component_.push_back(static_cast<int>(components_.size()));
     for (int component = 0; component < plan.field_of(ring).components; ++component) {
-      channels_.push_back({ring, component});
-      fingerprints_.push_back({channel_name(plan, ring, component)});
+      components_.push_back({ring, component});
+      fingerprints_.push_back({fingerprint_name(plan, ring, component)});
     }
   }
   std::vector<std::string> names;
@@ -85,8 +85,8 @@ void DiagnosticsRecorder::request_totals() {
 }
 
 void DiagnosticsRecorder::mark_inputs(const Fingerprints& wanted, std::span<char> inputs) const {
-  for (std::size_t i = 0; i < channels_.size(); ++i) {
-    if (find_named(wanted, fingerprints_[i].name) != nullptr) inputs[plan_.field_of(channels_[i].ring).input] = 1;
+  for (std::size_t i = 0; i < components_.size(); ++i) {
+    if (find_named(wanted, fingerprints_[i].name) != nullptr) inputs[plan_.field_of(components_[i].ring).input] = 1;
   }
 }
 
@@ -100,19 +100,19 @@ Fingerprints DiagnosticsRecorder::probe() {
   return found;
 }
 
-void DiagnosticsRecorder::update(Fingerprints& fingerprints, int step, const StepRecord& row) const {
-  for (std::size_t i = 0; i < channels_.size(); ++i) {
-    const int ring = channels_[i].ring;
+void DiagnosticsRecorder::update(Fingerprints& fingerprints, int step, const StepRecord& accepted) const {
+  for (std::size_t i = 0; i < components_.size(); ++i) {
+    const int ring = components_[i].ring;
     if (!rings_[ring].visit(step).is_read) continue;
-    const kernels::Totals& totals = measures_[step * channels_.size() + i].totals;
+    const kernels::Totals& totals = measures_[step * components_.size() + i].totals;
     const bool is_integer = kernels::is_integer(plan_.field_of(ring).type);
     const auto extremum = [&](kernels::Number number) {
       if (totals.count == 0) return 0.0;
       return is_integer ? static_cast<double>(number.integer) : number.real;
     };
     Fingerprint& print = fingerprints[i];
-    print.step = row.interval.count;
-    print.mark = row.mark;
+    print.step = accepted.interval.count;
+    print.mark = accepted.mark;
     print.has_volumes = plan_.rings[ring].has_diagnostics();
     print.count = totals.count;
     print.sum = is_integer ? static_cast<double>(exact_sum(totals)) : totals.sum.real;
@@ -127,7 +127,7 @@ std::vector<SteadyStart> DiagnosticsRecorder::collect() {
   if (gathered_.empty()) return starts;
   measure(static_cast<int>(gathered_.size()));
   for (std::size_t step = 0; step < gathered_.size(); ++step) {
-    const auto measures = std::span(measures_).subspan(step * channels_.size(), channels_.size());
+    const auto measures = std::span(measures_).subspan(step * components_.size(), components_.size());
     check(gathered_[step], measures);
     tabulate(gathered_[step], measures);
     decide(gathered_[step], starts);
@@ -142,7 +142,7 @@ void DiagnosticsRecorder::measure(int steps) {
   arrival_->wait();
   measures_.clear();
   for (int step = 0; step < steps; ++step) {
-    for (const auto [ring, component] : channels_) {
+    for (const auto [ring, component] : components_) {
       kernels::Totals totals = rings_[ring].totals(step, component);
       const Mesh& mesh = *plan_.field_of(ring).mesh;
       if (totals.fault_at != kernels::nowhere) totals.fault_at = mesh.id(totals.fault_at);
@@ -165,36 +165,36 @@ void DiagnosticsRecorder::merge(std::vector<Measure>& into, std::vector<Measure>
     for (std::int64_t* index : {&more.argmin, &more.argmax, &more.fault_at}) {
       if (*index < kernels::nowhere - into[i].length) *index += into[i].length;
     }
-    const kernels::Type type = plan_.field_of(channels_[i % channels_.size()].ring).type;
+    const kernels::Type type = plan_.field_of(components_[i % components_.size()].ring).type;
     into[i] = {kernels::combine(into[i].totals, more, type), into[i].length + later[i].length};
   }
 }
 
-void DiagnosticsRecorder::check(const StepRecord& row, std::span<const Measure> measures) {
+void DiagnosticsRecorder::check(const StepRecord& accepted, std::span<const Measure> measures) {
   for (std::size_t i = 0; i < measures.size(); ++i) {
-    const auto [ring, component] = channels_[i];
+    const auto [ring, component] = components_[i];
     const kernels::Totals& totals = measures[i].totals;
     const Field& field = plan_.field_of(ring);
     if (field.is_particle && totals.excess > 0 && !std::exchange(has_warned_of_drops_, true)) {
       context_.log.warn(fmt::format("{} had no room for {} records at step {}, which its diagnostics lack", field.name,
-                                    totals.excess, row.number));
+                                    totals.excess, accepted.number));
     }
     if (totals.fault_at != kernels::nowhere) {
-      context_.deferred.add(FIELDFOLD_ERROR_DATA, describe_fault(totals, field, component, row.number));
+      context_.deferred.add(FIELDFOLD_ERROR_DATA, describe_fault(totals, field, component, accepted.number));
       return;
     }
   }
 }
 
-void DiagnosticsRecorder::tabulate(const StepRecord& row, std::span<const Measure> measures) {
+void DiagnosticsRecorder::tabulate(const StepRecord& accepted, std::span<const Measure> measures) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
-    const kernels::Totals& totals = measures[first_channel_[column.ring] + column.component].totals;
+    const kernels::Totals& totals = measures[first_component_[column.ring] + column.component].totals;
     History& history = histories_[i];
     history.latest = column_value(column, totals, plan_);
     const double real = as_real(history.latest);
     if (std::isnan(real)) continue;
-    history.mean.add(real, row.interval.length);
+    history.mean.add(real, accepted.interval.length);
     add_compensated(history, real);
     if (const auto* integer = std::get_if<std::int64_t>(&history.latest)) {
       add_exactly(history, *integer);
@@ -202,27 +202,27 @@ void DiagnosticsRecorder::tabulate(const StepRecord& row, std::span<const Measur
       add_exactly(history, exact_sum(totals));
       context_.deferred.add(FIELDFOLD_ERROR_DATA,
                             fmt::format("{} is {} at step {}, which is an overflow of 64-bit integers", column.name,
-                                        exact_sum(totals), row.number));
+                                        exact_sum(totals), accepted.number));
     }
   }
   if (!context_.outbox || !context_.ranks.is_root() || columns_.empty()) return;
-  unwritten_.insert(unwritten_.end(), {row.number, row.interval.end});
+  unwritten_.insert(unwritten_.end(), {accepted.number, accepted.interval.end});
   for (const History& history : histories_) unwritten_.push_back(history.latest);
 }
 
-void DiagnosticsRecorder::decide(const StepRecord& row, std::vector<SteadyStart>& starts) {
+void DiagnosticsRecorder::decide(const StepRecord& accepted, std::vector<SteadyStart>& starts) {
   for (std::size_t average = 0; average < watched_.size(); ++average) {
     std::optional<SteadyDetector>& detector = detectors_[average];
     if (watched_[average] < 0 || !detector) continue;
     const double value = as_real(histories_[watched_[average]].latest);
     if (std::isfinite(value)) detector->add(value);
-    if (row.interval.count % exchange_period != 0 || !detector->is_steady()) continue;
+    if (accepted.interval.count % exchange_period != 0 || !detector->is_steady()) continue;
     // This row arrives by that step at the latest, so that asking for results early changes nothing.
-    starts.push_back({average, row.interval.count + exchange_period});
+    starts.push_back({average, accepted.interval.count + exchange_period});
     detector.reset();
     context_.log.info(fmt::format("{} is steady at step {}; '{}' starts {} steps later",
-                                  columns_[watched_[average]].name, row.number, context_.config.averages[average].name,
-                                  exchange_period));
+                                  columns_[watched_[average]].name, accepted.number,
+                                  context_.config.averages[average].name, exchange_period));
   }
 }
 

@@ -61,7 +61,7 @@ class DiagnosticsRecorder {
   DiagnosticsRecorder(Context& context, const Plan& plan, std::span<Ring> rings);
 
   /// Notes a step that the rings have queued.
-  void record(const StepRecord& row) { recorded_.push_back(row); }
+  void record(const StepRecord& accepted) { recorded_.push_back(accepted); }
   /// Asks the back ends for the totals of the recorded steps. The earlier ones must have been collected.
   void gather();
   /// Waits for the gathered steps, tabulates them, and returns which averages they let start. Collective.
@@ -89,7 +89,7 @@ class DiagnosticsRecorder {
     kernels::Totals totals;
     std::int64_t length;  ///< The length of a particle field's list, which shifts the next rank's indices.
   };
-  struct Channel {
+  struct RingComponent {
     int ring;
     int component;
   };
@@ -97,18 +97,18 @@ class DiagnosticsRecorder {
   void request_totals();
   /// Waits for the totals of that many steps, and adds up those of all ranks.
   void measure(int steps);
-  /// Updates the fingerprints of the channels that the step has read.
-  void update(Fingerprints& fingerprints, int step, const StepRecord& row) const;
+  /// Updates the fingerprints of the components that the step has read.
+  void update(Fingerprints& fingerprints, int step, const StepRecord& accepted) const;
   void merge(std::vector<Measure>& into, std::vector<Measure>& later) const;
-  void check(const StepRecord& row, std::span<const Measure> measures);
-  void tabulate(const StepRecord& row, std::span<const Measure> measures);
-  void decide(const StepRecord& row, std::vector<SteadyStart>& starts);
+  void check(const StepRecord& accepted, std::span<const Measure> measures);
+  void tabulate(const StepRecord& accepted, std::span<const Measure> measures);
+  void decide(const StepRecord& accepted, std::vector<SteadyStart>& starts);
 
   Context& context_;
   const Plan& plan_;
   std::span<Ring> rings_;
-  std::vector<Channel> channels_;
-  std::vector<int> first_channel_;  ///< The position of each ring's first channel.
+  std::vector<RingComponent> components_;
+  std::vector<int> first_component_;  ///< The position of each ring's first component.
   Fingerprints fingerprints_;
   std::vector<Column> columns_;
   std::vector<History> histories_;  ///< The history of each column.

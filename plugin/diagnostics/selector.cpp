@@ -71,8 +71,8 @@ Selector::Selector(Context& context, const input::Selection& config, const Plan&
   if (context.outbox && context.ranks.is_root()) files_.emplace(*context.outbox, config, members_);
 }
 
-kernels::Matches* Selector::matches_of(const StepRecord& row) const {
-  return reinterpret_cast<kernels::Matches*>(matches_.get()) + row.interval.count % most_pending;
+kernels::Matches* Selector::matches_of(const StepRecord& accepted) const {
+  return reinterpret_cast<kernels::Matches*>(matches_.get()) + accepted.interval.count % most_pending;
 }
 
 void Selector::make_room(SizedBuffer& room, std::size_t bytes) {
@@ -116,14 +116,14 @@ void Selector::load(const Views& views) {
   find_room(job_.capacity * record_length() * sizeof(Number));
 }
 
-void Selector::select(const StepRecord& row) {
+void Selector::select(const StepRecord& accepted) {
   // Without files only the latest step's records can be asked for.
   if (!context_.outbox && !pending_.empty()) spare_.push_back(std::exchange(pending_.back().room, {}));
   job_.workspace = workspace_.memory.get();
   job_.records = reinterpret_cast<Number*>(next_.memory.get());
-  job_.matches = matches_of(row);
+  job_.matches = matches_of(accepted);
   backend_->run(job_);
-  pending_.push_back({row, std::exchange(next_, {}), job_.capacity, backend_->record()});
+  pending_.push_back({accepted, std::exchange(next_, {}), job_.capacity, backend_->record()});
   is_latest_shared_ = false;
 }
 
@@ -149,8 +149,8 @@ Fingerprint Selector::probe(const Views& views) {
 
 Fingerprint Selector::fingerprint_of(const SelectedRecords& step) const {
   return {.name = fingerprint_.name,
-          .step = step.row.interval.count,
-          .mark = step.row.mark,
+          .step = step.accepted.interval.count,
+          .mark = step.accepted.mark,
           .count = step.matches.length,
           .sum = static_cast<double>(step.matches.matched)};
 }
@@ -158,7 +158,7 @@ Fingerprint Selector::fingerprint_of(const SelectedRecords& step) const {
 void Selector::receive_oldest() {
   Pending& pending = pending_.front();
   pending.done->wait();
-  SelectedRecords step{pending.row, *matches_of(pending.row)};
+  SelectedRecords step{pending.accepted, *matches_of(pending.accepted)};
   if (pending.room.memory) {
     step.records.resize(std::min(step.matches.matched, pending.capacity) * record_length());
     if (!step.records.empty()) {
@@ -188,12 +188,12 @@ void Selector::count(const SelectedRecords& step) {
     context_.log.warn(
         fmt::format("the selection '{}' matched {} particles at step {} and kept its limit of {}; the summary counts "
                     "all that are left out",
-                    config_.name, step.matches.matched, step.row.number, kept));
+                    config_.name, step.matches.matched, step.accepted.number, kept));
   }
   if (step.matches.dropped > 0 && counts_.dropped == 0) {
     context_.log.warn(fmt::format(
         "the collector of '{}' had no room for {} records at step {}; the summary counts all that are dropped",
-        config_.name, step.matches.dropped, step.row.number));
+        config_.name, step.matches.dropped, step.accepted.number));
   }
   counts_.matched += step.matches.matched;
   counts_.kept += kept;
@@ -201,9 +201,9 @@ void Selector::count(const SelectedRecords& step) {
 }
 
 void Selector::collect_until(std::int64_t last_step) {
-  while (!pending_.empty() && pending_.front().row.interval.count <= last_step) receive_oldest();
-  const auto rest =
-      std::ranges::find_if(received_, [&](const SelectedRecords& step) { return step.row.interval.count > last_step; });
+  while (!pending_.empty() && pending_.front().accepted.interval.count <= last_step) receive_oldest();
+  const auto rest = std::ranges::find_if(
+      received_, [&](const SelectedRecords& step) { return step.accepted.interval.count > last_step; });
   std::vector<SelectedRecords> steps(std::make_move_iterator(received_.begin()), std::make_move_iterator(rest));
   received_.erase(received_.begin(), rest);
   if (steps.empty()) return;
@@ -215,7 +215,7 @@ void Selector::collect_until(std::int64_t last_step) {
   if (!steps.empty()) fingerprint_ = fingerprint_of(steps.back());
   for (SelectedRecords& step : steps) {
     count(step);
-    if (files_) files_->write(step.row.number, step.row.interval.end, std::move(step.records));
+    if (files_) files_->write(step.accepted.number, step.accepted.interval.end, std::move(step.records));
   }
 }
 

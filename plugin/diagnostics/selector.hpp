@@ -31,7 +31,7 @@ class Selector {
 
   /// Checks the arrays and makes room. It changes no result.
   void load(const Views& views);
-  void select(const StepRecord& row);
+  void select(const StepRecord& accepted);
   /// Counts and writes the steps up to that one. Collective.
   void collect_until(std::int64_t last_step);
 
@@ -57,24 +57,24 @@ class Selector {
     std::size_t bytes = 0;
   };
   struct Pending {
-    StepRecord row;
+    StepRecord accepted;
     SizedBuffer room;  ///< The records' buffer, which is empty once nobody will ask for them.
     std::int64_t capacity = 0;
     kernels::EventPtr done;
   };
   struct SelectedRecords {
-    StepRecord row;
+    StepRecord accepted;
     kernels::Matches matches;
     std::vector<kernels::Number> records;
 
     void members(auto&& visit) {
-      visit("row", row);
+      visit("accepted", accepted);
       visit("matches", matches);
       visit("records", records);
     }
   };
 
-  [[nodiscard]] kernels::Matches* matches_of(const StepRecord& row) const;
+  [[nodiscard]] kernels::Matches* matches_of(const StepRecord& accepted) const;
   void make_room(SizedBuffer& room, std::size_t bytes);
   void find_room(std::size_t bytes);
   [[nodiscard]] Fingerprint fingerprint_of(const SelectedRecords& step) const;

@@ -129,7 +129,7 @@ void Accumulator::finish(const Output& output, int component, double* out) const
   const auto [index, operand, quantity] = output.components[component];
   const RuleState& state = shown(index);
   const kernels::State& view = state.view();
-  const bool is_bar = output.row.method == Statistic::Method::error_bar;
+  const bool is_bar = output.definition.method == Statistic::Method::error_bar;
   const bool is_known = !books_.empty() && (!output.harmonic || books_.resolves(*output.harmonic)) &&
                         (!is_bar || books_.verdicts.trusts(context_->average.states[index].bars_field.value()));
   if (!is_known) {
@@ -140,7 +140,7 @@ void Accumulator::finish(const Output& output, int component, double* out) const
     state.backend().run(kernels::FinishBar{view, books_.weight, state.bar(operand), scale, out});
   } else {
     kernels::Finish job{kernels::view_as(quantity.rule, view, operand), books_.weight, quantity.which};
-    if (output.row.method == Statistic::Method::coverage) job.if_empty = 0;
+    if (output.definition.method == Statistic::Method::coverage) job.if_empty = 0;
     job.out = out;
     state.backend().run(job);
   }

@@ -81,7 +81,7 @@ std::span<const kernels::InputBox> InputBoxes::point_at(std::span<const View> vi
     boxes_[0].component_stride = views[0].component_stride;
   }
   for (std::size_t i = 0; i < origins_.size(); ++i) {
-    const View& view = views[origins_[i].box];
+    const View& view = views[origins_[i].array];
     boxes_[i].data = view.data + view.box.offset(origins_[i].lo, view.stride);
     for (int axis = 0; axis < 3; ++axis) boxes_[i].stride[axis] = view.stride[ring_.layout.order[axis]];
     boxes_[i].component_stride = view.component_stride;

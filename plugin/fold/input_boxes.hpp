@@ -21,7 +21,7 @@ class InputBoxes {
 
  private:
   struct Origin {
-    std::size_t box;
+    std::size_t array;
     Index lo;
   };
 

@@ -138,26 +138,25 @@ Bytes state_bytes(const Plan& plan) {
 
 Budget make_budget(const input::Config& config, const Plan& plan, std::span<const Intake> intakes,
                    const Allowance& allowance) {
-  const Bytes states_bytes = state_bytes(plan);
+  const Bytes for_state = state_bytes(plan);
   const Bytes& free = allowance.free;
   const double limit = config.memory_limit ? static_cast<double>(*config.memory_limit) : HUGE_VAL;
   Budget budget = fixed_budget(config, plan, allowance.writes_results);
   const Bytes passing{budget.snapshot + budget.scratch, 0};
   const auto is_worth_it = [&](int depth) {
-    const Bytes rings_bytes = ring_bytes(plan, intakes, depth);
+    const Bytes for_rings = ring_bytes(plan, intakes, depth);
     for (const MemorySpace space : memory_spaces) {
-      if (rings_bytes[space] == 0) continue;
-      if (rings_bytes[space] > free[space] / 4 ||
-          states_bytes[space] + passing[space] + rings_bytes[space] > free[space])
+      if (for_rings[space] == 0) continue;
+      if (for_rings[space] > free[space] / 4 || for_state[space] + passing[space] + for_rings[space] > free[space])
         return false;
     }
-    return budget.peak() + total(rings_bytes) <= limit &&
+    return budget.peak() + total(for_rings) <= limit &&
            traffic(plan, intakes, depth) < (1 - least_gain) * traffic(plan, intakes, 1);
   };
   budget.depth = config.depth.value_or(std::min(deepest(plan, intakes), allowance.deepest));
   while (!config.depth && budget.depth > 1 && !is_worth_it(budget.depth)) --budget.depth;
-  const Bytes rings_bytes = ring_bytes(plan, intakes, budget.depth);
-  budget.ring = total(rings_bytes);
+  const Bytes for_rings = ring_bytes(plan, intakes, budget.depth);
+  budget.ring = total(for_rings);
 
   if (budget.peak() > limit) {
     fail(FIELDFOLD_ERROR_MEMORY,
@@ -174,12 +173,12 @@ Budget make_budget(const input::Config& config, const Plan& plan, std::span<cons
   }
   // The system would grant host memory that it does not have, and kill the solver when that is touched.
   for (const MemorySpace space : memory_spaces) {
-    if (states_bytes[space] + rings_bytes[space] <= free[space]) continue;
+    if (for_state[space] + for_rings[space] <= free[space]) continue;
     fail(FIELDFOLD_ERROR_MEMORY,
          "the averages need {} of {} memory for their state and {} for a ring of depth {}, but {} is free for this "
          "process",
-         bytes_in_words(states_bytes[space]), space == MemorySpace::host ? "host" : "GPU",
-         bytes_in_words(rings_bytes[space]), budget.depth, bytes_in_words(free[space]));
+         bytes_in_words(for_state[space]), space == MemorySpace::host ? "host" : "GPU",
+         bytes_in_words(for_rings[space]), budget.depth, bytes_in_words(free[space]));
   }
   return budget;
 }

@@ -174,7 +174,7 @@ class Planner {
 
   Output::Component plan_component(const Result& result, int component) {
     const std::string& field = result.operands.front();
-    const kernels::Quantity& quantity = result.row.quantity;
+    const kernels::Quantity& quantity = result.definition.quantity;
     const std::string_view family = describe(quantity.rule).family;
     const int from = ring(field);
     if (result.operands.size() == 2) {
@@ -189,7 +189,7 @@ class Planner {
       return {add({name, quantity.rule, {{from, component}}, weight_, result.harmonic}), 0, quantity};
     }
     Output::Component located = locate(quantity, field, component);
-    if (result.row.method == Method::coverage && weight_) {
+    if (result.definition.method == Method::coverage && weight_) {
       located = {add({fmt::format("coverage {} of {}", component, field), quantity.rule, {{from, component}}}), 0,
                  quantity};
     }
@@ -198,7 +198,7 @@ class Planner {
 
   Output plan_output(const Result& result) {
     Output output{result};
-    if (is_tensor(result.row, result.operands.front())) {
+    if (is_tensor(result.definition, result.operands.front())) {
       const int state = tensor_of(result.field);
       output.component_names = {"xx", "yy", "xy"};
       if (components_of(result.field) == 3) output.component_names = {"xx", "yy", "zz", "xy", "yz", "xz"};

@@ -57,7 +57,7 @@ std::size_t find_result(const input::Average& average, const fieldfold_result& r
 }
 
 void describe_unit(const Result& result, fieldfold_result& into) {
-  const UnitPowers unit = result.row.unit;
+  const UnitPowers unit = result.definition.unit;
   into.unit_fields[0] = unit.field > 0 ? result.operands.front().c_str() : nullptr;
   into.unit_fields[1] = unit.field > 1 ? result.operands.back().c_str() : nullptr;
   into.unit_time = unit.time;

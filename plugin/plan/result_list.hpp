@@ -14,7 +14,7 @@ namespace fieldfold::plugin {
 struct Result {
   std::string field;  ///< A pair of fields is named "U_T".
   std::string statistic;
-  Statistic row;                      ///< The vocabulary's row, which tells how the result is worked out, and its unit.
+  Statistic definition;               ///< The vocabulary's row, which tells how the result is worked out, and its unit.
   std::vector<std::string> operands;  ///< The one field, or the two of a pair.
   std::optional<std::size_t> harmonic;  ///< Which of the average's frequencies the result is of.
 

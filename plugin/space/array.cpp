@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "kernels/math/pack.hpp"
 #include "plugin/base/error.hpp"
 
 namespace fieldfold::plugin {
@@ -14,7 +15,6 @@ namespace {
 
 constexpr std::int64_t max_index = std::int64_t{1} << 52;
 constexpr int max_components = 1024;
-constexpr int vector_bytes = 16;
 
 std::string shape_of(const fieldfold_array& array) {
   return fmt::format("({})", fmt::join(array.extent, array.extent + array.dimensions, ", "));
@@ -78,8 +78,8 @@ bool View::is_dense(const Box& part, const Order& order) const {
   for (int axis = 0; axis < 3; ++axis) {
     if (part.extent(axis) > 1 && stride[axis] != dense[axis] * bytes) return false;
   }
-  return reinterpret_cast<std::uintptr_t>(data + box.offset(part.lo, stride)) % vector_bytes == 0 &&
-         component_stride % vector_bytes == 0;
+  return reinterpret_cast<std::uintptr_t>(data + box.offset(part.lo, stride)) % kernels::pack_bytes == 0 &&
+         component_stride % kernels::pack_bytes == 0;
 }
 
 int space_dimensions(const fieldfold_array& array, int components) {

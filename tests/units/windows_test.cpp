@@ -18,7 +18,9 @@ using testing::ElementsAre;
 
 /// The actions of one average over steps of those lengths, from time zero on.
 std::vector<Action> actions_of(const input::Average& average, const std::vector<double>& dts, std::int64_t sample = 1) {
-  const input::Config config{.sample = sample, .averages = {average}};
+  input::Config config;
+  config.sample = sample;
+  config.averages = {average};
   TimeState state;
   StepActions due;
   std::vector<Action> all;

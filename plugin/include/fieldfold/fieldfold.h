@@ -90,7 +90,7 @@ typedef struct fieldfold_grid {
   const char* axes;       /* The axes' letters, such as "xz". Default: x, y, z. */
   const double* volumes;  /* The volumes of this rank's cells[0] cells of a list. Default: all 1. */
   const int64_t* ids;     /* The cells' global numbers, which let a list restart on another decomposition. */
-  int32_t is_list;        /* Whether the grid is a flat list, which `volumes` implies. */
+  int32_t is_list;        /* Whether the grid is a flat list, which `volumes` and `ids` imply. */
   int32_t is_moving;      /* The coordinates or volumes may differ from those of the checkpoint. */
   const double* centres;  /* Optional x, y and z of each cell of a list, by which a restart notices another order. */
 } fieldfold_grid;
