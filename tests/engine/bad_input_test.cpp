@@ -236,7 +236,7 @@ TEST_P(BadInput, ClosingWithoutAStepWritesNothing) {
   EXPECT_EQ(list_files(out), std::vector<std::string>());
 }
 
-TEST_P(BadInput, TripsNoTrapThatTheHostTurnedOn) {
+TEST_P(BadInput, TripsNoTrapThatTheSolverTurnedOn) {
   const Values cells(50'000, NAN);
   Averager averager(
       "averages: {a: {fields: [x], statistics: [skewness, min, stderr], converged: {relative: 0.1}}}\n"

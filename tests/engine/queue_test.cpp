@@ -23,7 +23,7 @@ TEST_P(Queue, AStepWaitsOnlyAtAnExchangeAndAllocatesNothing) {
   }
 }
 
-TEST_P(Queue, TheHostLearnsWhichStepsMayStillBeRead) {
+TEST_P(Queue, TheSolverLearnsWhichStepsMayStillBeRead) {
   Solver solver({{{4}}}, Recipe{}.yaml() + no_output, device());
   const auto in_flight = [&] {
     std::int64_t count = -1;

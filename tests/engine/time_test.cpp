@@ -129,7 +129,7 @@ TEST_P(Time, WritingDoesNotResetAnAverage) {
   EXPECT_TRUE(near(read_table(out + "/a.csv").at("x_mean"), {1.5, 2.5, 3}));
 }
 
-TEST_P(Time, TheHostCanTakeEachResultItself) {
+TEST_P(Time, TheSolverCanTakeEachResultItself) {
   Values means;
   Values cut_short;
   Averager averager(average("window: {length: 1}"), {.on_result = [&](const std::string&) {

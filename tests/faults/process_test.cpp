@@ -271,7 +271,7 @@ TEST_F(Faults, MoreStateThanAnyMachineHasIsAnError) {
   EXPECT_EQ(value_of(averager), 1);
 }
 
-TEST_F(Faults, AHostWithAnotherVtkGetsTheSameFiles) {
+TEST_F(Faults, ASolverWithAnotherVtkGetsTheSameFiles) {
 #ifdef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "AddressSanitizer refuses RTLD_DEEPBIND.";
 #endif

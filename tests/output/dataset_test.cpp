@@ -148,7 +148,7 @@ TEST_P(Formats, AFullDiskIsAnErrorAndLeavesNothing) {
   }
 }
 
-TEST_P(Formats, TheHostsLocaleChangesNoByte) {
+TEST_P(Formats, TheSolversLocaleChangesNoByte) {
   struct German : std::numpunct<char> {
     char do_decimal_point() const override { return ','; }
     char do_thousands_sep() const override { return '.'; }

@@ -45,13 +45,13 @@ def assert_has_one_ranks_bits(averager, cuts):
 
 def uneven_boxes():
     cuts = [0, 0, 7, 9]
-    hosts_own = WORLD.irecv()  # It would swallow a message of fieldfold's on the same communicator.
+    solvers_own = WORLD.irecv()  # It would swallow a message of fieldfold's on the same communicator.
     with shared_averager() as averager:
         for time, sample in enumerate(SAMPLES, 1):
             averager.step({"u": my_boxes(sample, cuts)}, time, 1)
         assert_has_one_ranks_bits(averager, cuts)
     WORLD.send("mine", WORLD.rank)
-    assert hosts_own.wait() == "mine"
+    assert solvers_own.wait() == "mine"
 
 
 def moving_boxes():

@@ -4,6 +4,6 @@ project(outside LANGUAGES CXX)
 
 find_package(fieldfold REQUIRED)
 
-add_executable(host host.cpp)
-target_compile_features(host PRIVATE cxx_std_17)
-target_link_libraries(host PRIVATE fieldfold::headers)
+add_executable(solver solver.cpp)
+target_compile_features(solver PRIVATE cxx_std_17)
+target_link_libraries(solver PRIVATE fieldfold::headers)

@@ -138,7 +138,7 @@ TEST(Wrapper, ACallbackMayReadResultsAndThrow) {
   Values seen;
   options.on_result = [&](const char* average) {
     seen.push_back(self->result({average, "u", "mean"})[0]);
-    if (seen.size() == 1) throw std::domain_error("the host's own");
+    if (seen.size() == 1) throw std::domain_error("the solver's own");
   };
   Averager averager(options);
   self = &averager;

@@ -9,4 +9,4 @@ file(RENAME staged "moved prefix")
 run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/outside -B build -G ${GENERATOR} -DCMAKE_CXX_COMPILER=${COMPILER}
   "-DCMAKE_PREFIX_PATH=${CMAKE_BINARY_DIR}/moved prefix")
 run(${CMAKE_COMMAND} --build build)
-run(${CMAKE_COMMAND} -E env --unset=FIELDFOLD_LIBRARY --unset=LD_LIBRARY_PATH build/host)
+run(${CMAKE_COMMAND} -E env --unset=FIELDFOLD_LIBRARY --unset=LD_LIBRARY_PATH build/solver)
