@@ -49,8 +49,8 @@ void check_outputs(const Average& average, const Node& node) {
   // A pair's array is named like the covariance of a field A_B, or of another pair that splits elsewhere.
   std::set<std::string> taken;
   if (contains(average.statistics, "covariance")) taken.insert(average.fields.begin(), average.fields.end());
-  for (const auto& [first, second] : average.covariances) {
-    const std::string name = fmt::format("{}_{}", first, second);
+  for (const auto& pair : average.covariances) {
+    const std::string name = pair_name(pair);
     if (!taken.insert(name).second) refuse(node, "covariances", "two outputs are named " + quote(name + "_covariance"));
   }
 }

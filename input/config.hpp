@@ -75,6 +75,9 @@ struct Average {
   bool has_error_bars = false;  ///< A statistic or `converged` needs error bars.
 };
 
+/// A pair of `covariances` stands in the results like a field of this name.
+inline std::string pair_name(const std::array<std::string, 2>& pair) { return pair[0] + '_' + pair[1]; }
+
 struct Diagnostics {
   std::string field;
   std::string where;

@@ -23,16 +23,14 @@ std::vector<RuleInfo> describe_rules(Type type) {
   return all;
 }
 
+/// Gives a cell that is blank but for its records. Adding zero makes -0 into +0, so that no tie depends on the order.
 template <class R>
-R read_cell(std::span<const double> values) {
+R read_records(const HostPlanes& planes, std::int64_t i) {
   R cell;
-  for_each_plane(cell, [&](int position, const Plane&, auto& member) { member = values[position]; });
+  for_each_plane(cell, [&](int position, const Plane& plane, auto& member) {
+    if (plane.role == Role::record) member = planes[position][i] + 0.0;
+  });
   return cell;
-}
-
-template <class R>
-void write_cell(R cell, std::span<double> values) {
-  for_each_plane(cell, [&](int position, const Plane&, auto member) { values[position] = member; });
 }
 
 }  // namespace
@@ -89,19 +87,25 @@ State view_as(Rule rule, const State& state, int input) {
 
 void recentre(Rule rule, std::span<double> cell, double weight, std::span<const double> centre) {
   visit_rule(rule, Type::float64, [&]<class R>(R, auto) {
-    R moved = read_cell<R>(cell);
+    R moved;
+    for_each_plane(moved, [&](int position, const Plane&, auto& member) { member = cell[position]; });
     typename R::Signals to;
     std::copy_n(centre.begin(), to.size(), to.begin());
     moved.recentre(weight, to);
-    write_cell(moved, cell);
+    for_each_plane(moved, [&](int position, const Plane&, auto member) { cell[position] = member; });
   });
 }
 
-void merge(Rule rule, std::span<double> cell, double weight, std::span<const double> later, double later_weight) {
+void merge_records(Rule rule, HostPlanes& into, const HostPlanes& from, std::span<const std::int64_t> targets) {
   visit_rule(rule, Type::float64, [&]<class R>(R, auto) {
-    R merged = read_cell<R>(cell);
-    merged.merge(read_cell<R>(later), weight, later_weight);
-    write_cell(merged, cell);
+    for (std::int64_t i = 0; i < std::ssize(targets); ++i) {
+      if (targets[i] < 0) continue;
+      R merged = read_records<R>(into, targets[i]);
+      merged.merge(read_records<R>(from, i), 1, 1);
+      for_each_plane(merged, [&](int position, const Plane& plane, auto member) {
+        if (plane.role == Role::record) into[position][targets[i]] = member;
+      });
+    }
   });
 }
 

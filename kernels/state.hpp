@@ -82,8 +82,14 @@ State lay_out_state(Rule rule, Type type, std::int64_t count, std::byte* memory)
 /// that index, so that a tensor gives the mean and the variance of each component.
 State view_as(Rule rule, const State& state, int input = 0);
 
-// These two run a rule's own arithmetic on one cell in host memory, whose values are in the order of the planes.
+// These two run a rule's own arithmetic on values in host memory, which are in the order of the rule's planes.
+
+/// Takes the sums of one cell about `centre` and not about its own means, so that cells can be added up.
 void recentre(Rule rule, std::span<double> cell, double weight, std::span<const double> centre);
-void merge(Rule rule, std::span<double> cell, double weight, std::span<const double> later, double later_weight);
+
+using HostPlanes = std::vector<std::vector<double>>;
+/// Merges the records of each cell of `from` into the cell of `into` that is its target, unless that is negative. The
+/// result does not depend on the order of the cells. All other planes may be empty.
+void merge_records(Rule rule, HostPlanes& into, const HostPlanes& from, std::span<const std::int64_t> targets);
 
 }  // namespace fieldfold::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "kernels/math/weights.hpp"
 #include "plugin/base/reproducible_sum.hpp"
@@ -65,15 +66,13 @@ class Collapse {
     load_planes(0, moments_);
     pool_means();
     if (means_ < moments_) pool_central_sums();
-    if (moments_ == width_) return;
-    load_planes(moments_, width_);
-    pool_records();
+    if (moments_ < width_) pool_records();
   }
 
  private:
   /// Holds just these planes in host memory.
   void load_planes(int first, int last) {
-    planes_.assign(width_, {});
+    planes_ = kernels::HostPlanes(width_);
     for (int plane = first; plane < last; ++plane) planes_[plane] = cells_.get(plane);
   }
 
@@ -152,29 +151,21 @@ class Collapse {
     }
   }
 
-  /// Records depend on no weight and no mean, so the rule merges them in cells whose other planes stay blank.
   void pool_records() {
-    std::vector<double> cell_values(width_);
-    std::ranges::transform(rule_.planes, cell_values.begin(), &kernels::PlaneInfo::blank);
-    std::vector<double> pools;
-    for (std::int64_t pooled = 0; pooled < count_; ++pooled)
-      pools.insert(pools.end(), cell_values.begin(), cell_values.end());
-    const auto at = [&](std::vector<double>& all, std::int64_t pooled) {
-      return std::span(all).subspan(pooled * width_, width_);
-    };
+    weights_ = std::vector<double>();  // Records depend on no weight, and the budget counts on this room.
+    load_planes(moments_, width_);
+    std::vector<std::int64_t> targets(cells_.view().count, -1);
+    for_each_cell([&](std::int64_t cell, std::int64_t pooled, double) { targets[cell] = pooled; });
+    kernels::HostPlanes pools(width_);
+    for (int plane = moments_; plane < width_; ++plane) pools[plane].assign(count_, rule_.planes[plane].blank);
+    kernels::merge_records(state_.rule, pools, planes_, targets);
 
-    for_each_cell([&](std::int64_t cell, std::int64_t pooled, double) {
-      // Adding zero makes -0 into +0, so that the order of the cells cannot matter.
-      for (int plane = moments_; plane < width_; ++plane) cell_values[plane] = planes_[plane][cell] + 0.0;
-      kernels::merge(state_.rule, at(pools, pooled), 1, cell_values, 1);
+    targets.resize(count_);
+    std::iota(targets.begin(), targets.end(), 0);
+    pools = ranks_.all_reduce(std::move(pools), [&](kernels::HostPlanes& into, const kernels::HostPlanes& later) {
+      kernels::merge_records(state_.rule, into, later, targets);
     });
-    pools = ranks_.all_reduce(std::move(pools), [&](std::vector<double>& into, std::vector<double>& later) {
-      for (std::int64_t pooled = 0; pooled < count_; ++pooled)
-        kernels::merge(state_.rule, at(into, pooled), 1, at(later, pooled), 1);
-    });
-    for (int plane = moments_; plane < width_; ++plane) {
-      set_pooled(plane, [&](std::int64_t pooled) { return at(pools, pooled)[plane]; });
-    }
+    for (int plane = moments_; plane < width_; ++plane) pool_.set(plane, pools[plane]);
   }
 
   template <class Value>
@@ -196,7 +187,7 @@ class Collapse {
   int width_ = moments_ + rule_.count(kernels::Role::record);
   std::int64_t count_ = state_.shown.count;
   std::vector<double> weights_;
-  std::vector<std::vector<double>> planes_;
+  kernels::HostPlanes planes_;
   std::vector<double> volumes_;
   std::vector<double> centres_;
 };

@@ -28,9 +28,8 @@ std::vector<Result> list_results(const input::Average& average) {
       }
     }
   }
-  for (const auto& [first, second] : average.covariances) {
-    results.push_back(
-        {fmt::format("{}_{}", first, second), std::string(pair_covariance.name), pair_covariance, {first, second}});
+  for (const auto& pair : average.covariances) {
+    results.push_back({input::pair_name(pair), std::string(pair_covariance.name), pair_covariance, {pair[0], pair[1]}});
   }
   return results;
 }
