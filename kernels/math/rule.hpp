@@ -10,11 +10,16 @@
 //   finish(quantity, weight)  Works out one result, which the rule's own type `Quantity` names.
 //   recentre(weight, centre)  Takes its sums about other means, so that the sums of cells can be added up.
 //
+// `collapse` pools the cells of one time by the Role of each plane. It pools records with `merge`, in any order and
+// with blank cells among them, so neither may change a record's result. tests/kernels/rules_test.cpp checks every
+// listed rule.
+//
 // Every fused multiply-add is written out and the compilers add none, so all processors give the same bits.
 #pragma once
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "kernels/math/portable.hpp"
 #include "kernels/state.hpp"
@@ -69,6 +74,15 @@ constexpr int count_planes(Role role) {
   int count = 0;
   cell.planes([&](const Plane& plane, auto&) { count += plane.role == role ? 1 : 0; });
   return count;
+}
+
+template <class R>
+constexpr bool has_planes_in_order() {
+  R cell;
+  Role latest = Role::mean;
+  bool in_order = true;
+  cell.planes([&](const Plane& plane, auto&) { in_order &= std::exchange(latest, plane.role) <= plane.role; });
+  return in_order;
 }
 
 template <class R>

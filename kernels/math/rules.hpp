@@ -15,6 +15,7 @@ template <class... Listed>
 struct RuleList {
   static_assert(((count_planes<Listed>(Role::mean) >= Listed::inputs) && ...),
                 "a rule must keep the mean of each input, by which the fold notices a bad value: derive it from Mean");
+  static_assert((has_planes_in_order<Listed>() && ...), "a rule must visit its means, then its sums, then its records");
   static_assert(((plane_count<Listed> <= max_planes) && ...), "this rule needs a larger max_planes");
 
   static constexpr int size = sizeof...(Listed);
@@ -30,10 +31,10 @@ struct RuleList {
 
 /// `T` is the type of the inputs. A plan takes the first rule of a family that has all the planes that it needs.
 template <class T>
-using Rules = RuleList<Mean, WithExtrema<Mean, T>,                    //
-                       Variance, WithExtrema<Variance, T>,            //
-                       HigherMoments, WithExtrema<HigherMoments, T>,  //
-                       ExtremumTimes<T>, Cross, Tensor2, Tensor3, Harmonic>;
+using Rules = RuleList<Mean, WithExtrema<Mean, T>, WithExtremumTimes<Mean, T>,                             //
+                       Variance, WithExtrema<Variance, T>, WithExtremumTimes<Variance, T>,                 //
+                       HigherMoments, WithExtrema<HigherMoments, T>, WithExtremumTimes<HigherMoments, T>,  //
+                       Cross, Tensor2, Tensor3, Harmonic>;
 
 template <class R>
 inline constexpr Rule rule_of = Rules<double>::find<R>();

@@ -14,7 +14,7 @@ using kernels::quantity_of;
 using kernels::Reduce;
 using kernels::Variance;
 using Extrema = kernels::WithExtrema<Mean>;
-using Times = kernels::ExtremumTimes<>;
+using Times = kernels::WithExtremumTimes<Mean>;
 using Kind = Diagnostic::Kind;
 using Method = Statistic::Method;
 

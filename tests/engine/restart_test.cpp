@@ -31,7 +31,7 @@ averages:
   bounded: {fields: [x], converged: {absolute: 0.04}, start: 30, region: {y: 1}}
   settled: {fields: [x], start: {steady: x_max}, region: {x: 3}}
   ended: {fields: [x], end: 90.3, region: {x: 3}}
-  peaks: {fields: [x], statistics: [time_of_min, time_of_max], region: {x: 2}}
+  peaks: {fields: [x], statistics: [time_of_min, time_of_max, std], region: {x: 2}}
   repeating: {fields: [x], statistics: [mean, max, stderr], window: {length: 170.3}, region: {x: 1}}
   sliding: {fields: [U], statistics: [covariance], window: {length: 120, every: 40}, collapse: [y], weight: rho}
   fading: {fields: [x], statistics: [variance], window: {decay: 20}, covariances: [[U, x]], region: {x: 0}}

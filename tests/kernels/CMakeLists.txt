@@ -1,4 +1,4 @@
-add_executable(kernels_test fold_test.cpp stash_test.cpp)
+add_executable(kernels_test fold_test.cpp rules_test.cpp stash_test.cpp)
 target_link_libraries(kernels_test PRIVATE fieldfold_device GTest::gmock GTest::gtest_main)
 # Optimising the tests would take longer than running them.
 target_compile_options(kernels_test PRIVATE -O0)

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "kernels/math/rules/extrema.hpp"
-#include "kernels/math/rules/moments.hpp"
 
 namespace fieldfold::kernels {
 
-template <class T = double>
-struct ExtremumTimes : WithExtrema<Mean, T> {
-  using Extrema = WithExtrema<Mean, T>;
-  static constexpr const char* family = "times of extrema";
+/// Adds the extrema and their times to a rule of one input.
+template <class Base, class T = double>
+struct WithExtremumTimes : WithExtrema<Base, T> {
+  using Extrema = WithExtrema<Base, T>;
   enum class Quantity { time_of_min, time_of_max };
 
   double time_of_min = highest<double>;
@@ -29,7 +28,7 @@ struct ExtremumTimes : WithExtrema<Mean, T> {
   }
 
   /// The earlier time wins a tie, whichever cell has it, since `collapse` merges cells that cover the same time.
-  FIELDFOLD_INLINE void merge(const ExtremumTimes& other, double weight, double other_weight) {
+  FIELDFOLD_INLINE void merge(const WithExtremumTimes& other, double weight, double other_weight) {
     if (other.min < this->min || (other.min == this->min && other.time_of_min < time_of_min)) {
       time_of_min = other.time_of_min;
     }
