@@ -206,6 +206,7 @@ bool Averager::begin(const fieldfold_step& step) {
   together(Call::step, build, step.stream);
   pipeline_ = std::move(pipeline);
   time_ = std::move(*before);
+  time_.windows.resize(config().averages.size());
   timer_ = CheckpointTimer(config().checkpoint, pipeline_->budget().state);
   began_ = std::chrono::steady_clock::now();
   announce();
@@ -381,7 +382,8 @@ std::string Averager::explain(kernels::Type type) const {
 bool Averager::save(bool is_automatic, std::span<const output::Path> kept_for) {
   pipeline_->drain(time_);
   is_settled_ = true;
-  if (!context_.outbox || !config().checkpoint.enabled) return true;
+  // A first step that was refused for lack of memory has left nothing to save.
+  if (!context_.outbox || !config().checkpoint.enabled || time_.clock.last.count == 0) return true;
   // A run that resumed from it would never write those results.
   const std::string failure =
       context_.outbox->has_all_results()

@@ -79,6 +79,25 @@ TEST_P(Queue, WhicheverAllocationFailsTheStepCanBeTakenAgain) {
   }
 }
 
+TEST_P(Queue, ClosingAfterARefusedFirstStepLeavesNothingInTheWay) {
+  const Problem problem{{{7}}};
+  const std::string yaml = Recipe{}.yaml();
+  for (int count = 0;; ++count) {
+    {
+      Solver solver(problem, yaml, device());
+      delayed::fail_allocation_after(count);
+      const bool failed = fails([&] { solver.advance(1, 1); }, FIELDFOLD_ERROR_MEMORY);
+      delayed::fail_allocation_after(-1);
+      EXPECT_TRUE(failed || count > 0);
+      if (!failed) break;
+      EXPECT_EQ(api().close(solver.handle()), FIELDFOLD_OK) << count;
+    }
+    EXPECT_TRUE(agree(Solver(problem, yaml, device()).advance(1, 9).results(), expected_results(problem, {}, 9)))
+        << count;
+    remove_directory(out);
+  }
+}
+
 TEST_P(Queue, AFailedAllocationWhileResumingLosesNothing) {
   const Problem problem{{{7}}};
   const std::string yaml = Recipe{}.yaml();
