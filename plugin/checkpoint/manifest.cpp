@@ -118,6 +118,17 @@ void check(const Clock& clock) {
          "clock");
 }
 
+bool is_weight(double weight) { return std::isfinite(weight) && weight >= 0; }
+
+void check(const Windows& windows, const Clock& clock) {
+  const auto can_fade = [](const auto& share) { return is_weight(share.weight) && std::isfinite(share.aged_to); };
+  expect(std::isfinite(windows.origin_time) && windows.origin_step >= 0 &&
+             windows.origin_step <= static_cast<double>(clock.last.count) + 1 && windows.phase >= 0 &&
+             windows.window >= 0 && windows.windows_owed >= 0 && windows.windows_owed <= input::max_panes &&
+             std::ranges::all_of(windows.bins, can_fade) && can_fade(windows.skipped),
+         "schedule");
+}
+
 void check(const Manifest& manifest) {
   const Clock& clock = manifest.clock;
   check(clock);
@@ -126,11 +137,8 @@ void check(const Manifest& manifest) {
            "axes");
   }
   for (const SavedAverage& average : manifest.averages) {
-    const Windows& windows = average.windows;
-    expect(std::isfinite(windows.origin_time) && windows.origin_step >= 0 &&
-               windows.origin_step <= static_cast<double>(clock.last.count) + 1 && windows.phase >= 0 &&
-               windows.window >= 0 && windows.windows_owed >= 0 && windows.windows_owed <= input::max_panes,
-           "schedule");
+    check(average.windows, clock);
+    for (const Bookkeeping& books : average.contents.books) expect(is_weight(books.weight), "weight");
     for (const SavedFile& file : average.files) check_file(average, file);
   }
 }
