@@ -2,8 +2,10 @@
 
 import contextlib
 import gc
+import multiprocessing
 import os
 import weakref
+from concurrent.futures import ProcessPoolExecutor
 from time import sleep
 
 import numpy as np
@@ -180,7 +182,9 @@ def test_lend_defaults_to_the_current_stream(cupy):
         assert signal.get() == pytest.approx(5)
 
 
-def test_the_writer_does_not_break_a_graph_capture(cupy):
+def capture_while_results_are_written():
+    import cupy
+
     values, stream = cupy.ones(1000), cupy.cuda.Stream(non_blocking=True)
     values += 0
     with Signal(window={"length": 1}) as signal:
@@ -194,4 +198,10 @@ def test_the_writer_does_not_break_a_graph_capture(cupy):
                 values += 0
                 sleep(0.5)  # Meanwhile the writer waits for the result.
                 capturing.end_capture()
+
+
+def test_the_writer_does_not_break_a_graph_capture(cupy):
+    # Once JAX has run in a process, a thread of its own waits for a stream every five seconds and spoils any capture.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        fresh.submit(capture_while_results_are_written).result()
     assert set(read_csv("avg")["u_mean"]) == {1}
