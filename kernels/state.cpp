@@ -37,6 +37,12 @@ R read_records(const HostPlanes& planes, std::int64_t i) {
 
 int RuleInfo::count(Role role) const { return static_cast<int>(std::ranges::count(planes, role, &PlaneInfo::role)); }
 
+std::size_t RuleInfo::cell_bytes() const {
+  std::size_t bytes = 0;
+  for (const PlaneInfo& plane : planes) bytes += size_of(plane.type);
+  return bytes;
+}
+
 int RuleInfo::find(std::string_view stem, int index) const {
   const auto found =
       std::ranges::find_if(planes, [&](const PlaneInfo& plane) { return plane.stem == stem && plane.index == index; });
@@ -55,9 +61,7 @@ std::span<const RuleInfo> all_rules(Type type) {
 }
 
 std::size_t state_bytes(Rule rule, Type type, std::int64_t count) {
-  std::size_t cell_bytes = sizeof(*State::weights);
-  for (const PlaneInfo& plane : describe(rule, type).planes) cell_bytes += size_of(plane.type);
-  return cell_bytes * padded(count) + alignment;
+  return (describe(rule, type).cell_bytes() + sizeof(*State::weights)) * padded(count) + alignment;
 }
 
 State lay_out_state(Rule rule, Type type, std::int64_t count, std::byte* memory) {

@@ -50,6 +50,8 @@ struct RuleInfo {
   std::vector<PlaneInfo> planes;
 
   [[nodiscard]] int count(Role role) const;
+  /// The size of one cell's values, without its weight.
+  [[nodiscard]] std::size_t cell_bytes() const;
   /// The position of that plane, or -1.
   [[nodiscard]] int find(std::string_view stem, int index) const;
   [[nodiscard]] bool has_planes_of(const RuleInfo& other) const;

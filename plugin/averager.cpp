@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "input/input.hpp"
+#include "plugin/base/named.hpp"
 #include "plugin/base/node.hpp"
 #include "plugin/base/sized.hpp"
 #include "plugin/fold/moved_planes.hpp"
@@ -35,11 +36,10 @@ input::Config read_config(const fieldfold_options& options, Ranks& ranks) {
 
 template <class Item>
 std::size_t index_named(const std::vector<Item>& items, const std::string& name, std::string_view kind) {
+  if (const int position = position_named(items, name); position >= 0) return position;
   std::vector<std::string> names(items.size());
   std::ranges::transform(items, names.begin(), &Item::name);
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) refuse("there is no {} '{}'{}", kind, name, input::suggest(name, names));
-  return found - names.begin();
+  refuse("there is no {} '{}'{}", kind, name, input::suggest(name, names));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "plugin/pipeline.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "plugin/checkpoint/compatibility.hpp"
 #include "plugin/results/status_files.hpp"
@@ -63,7 +62,7 @@ void Pipeline::step(const StepRecord& accepted, const StepActions& due, TimeStat
     // What was gathered a period ago has long arrived, so the device stays busy while the CPU collects it.
     collect_diagnostics(time);
     recorder_.gather();
-    for (Average& average : averages_) average.judge(decided_step(time.clock));
+    for (Average& average : averages_) average.judge_until(decided_step(time.clock));
     for (Selector& selector : selectors_) selector.collect_until(decided_step(time.clock));
   }
   if (!due.is_collective() || !context_.outbox) return;
@@ -74,7 +73,7 @@ void Pipeline::step(const StepRecord& accepted, const StepActions& due, TimeStat
 void Pipeline::publish(std::size_t average) {
   if (context_.on_result) {
     // The solver may read any average, on some ranks only.
-    for (Average& each : averages_) each.judge(std::numeric_limits<std::int64_t>::max());
+    for (Average& each : averages_) each.judge_all();
     averages_[average].show();
     context_.devices.outside([&] { context_.on_result(context_.config.averages[average].name); });
     return;
@@ -101,7 +100,7 @@ void Pipeline::collect_all(TimeState& time) {
   collect_diagnostics(time);
   recorder_.gather();
   collect_diagnostics(time);
-  for (Average& average : averages_) average.judge(time.clock.last.count);
+  for (Average& average : averages_) average.judge_until(time.clock.last.count);
   for (Selector& selector : selectors_) selector.collect_until(time.clock.last.count);
 }
 

@@ -106,8 +106,7 @@ void carry_over(const Checkpoint& last, Manifest& manifest, const fs::path& dire
   const std::size_t active = manifest.averages.size();
   keep_rest(last.manifest.averages, manifest.averages);
   for (std::size_t index = active; index < manifest.averages.size(); ++index) {
-    const std::size_t old_index =
-        find_named(last.manifest.averages, manifest.averages[index].name) - last.manifest.averages.data();
+    const std::size_t old_index = position_named(last.manifest.averages, manifest.averages[index].name);
     for (std::size_t rank = 0; rank < manifest.averages[index].files.size(); ++rank) {
       fs::copy_file(plane_file(last.path, old_index, rank), plane_file(directory, index, rank));
       output::sync(plane_file(directory, index, rank));

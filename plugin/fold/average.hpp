@@ -72,7 +72,8 @@ class Average {
 
   void fold();
   /// Collects the verdicts on the batches of its error bars, up to that step. Collective.
-  void judge(std::int64_t last_step) { batches_.judge_until(last_step); }
+  void judge_until(std::int64_t last_step) { batches_.judge_until(last_step); }
+  void judge_all() { batches_.judge_all(); }
 
   /// Readies the result for reading. Collective unless `is_shown`.
   void show();

@@ -96,9 +96,8 @@ double traffic(const Plan& plan, std::span<const Intake> intakes, int depth) {
   for (const AveragePlan& average : plan.averages) {
     for (const StatePlan& state : average.states) {
       const RingPlan& ring = plan.rings[state.ring()];
-      std::size_t cell = state.weight ? sizeof(double) : 0;
-      for (const auto& plane : kernels::describe(state.rule, ring.slot_type).planes)
-        cell += kernels::size_of(plane.type);
+      const std::size_t cell =
+          kernels::describe(state.rule, ring.slot_type).cell_bytes() + (state.weight ? sizeof(double) : 0);
       bytes += 2.0 * static_cast<double>(cell * ring.layout.count);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugin/base/named.hpp"
 #include "plugin/plan/planner.hpp"
 #include "plugin/time/windows.hpp"
 
@@ -44,10 +45,7 @@ Plan::Plan(const input::Config& config, Inputs surveyed, int rank, int rank_coun
   widen_partners(*this);
 }
 
-int Plan::find_field(std::string_view name) const {
-  const auto found = std::ranges::find(fields, name, &Field::name);
-  return found == fields.end() ? -1 : static_cast<int>(found - fields.begin());
-}
+int Plan::find_field(std::string_view name) const { return position_named(fields, name); }
 
 FileLayout Plan::files_of(const StatePlan& state) const {
   const Field& field = field_of(state.ring());

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "kernels/math/rules.hpp"
+#include "plugin/base/named.hpp"
 
 namespace fieldfold::plugin {
 namespace {
@@ -100,8 +101,7 @@ class Planner {
 
   /// Adds the state, unless the average has one of that name.
   int add(StatePlan state) {
-    const auto found = std::ranges::find(planned_.states, state.name, &StatePlan::name);
-    if (found != planned_.states.end()) return static_cast<int>(found - planned_.states.begin());
+    if (const int found = position_named(planned_.states, state.name); found >= 0) return found;
     for (const Operand& operand : state.operands) {
       check_partners(state.ring(), operand.ring);
       state.has_gaps |= config_.missing.contains(plan_.field_of(operand.ring).name);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <variant>
 
+#include "plugin/base/named.hpp"
 #include "plugin/base/sized.hpp"
 #include "plugin/space/particle_list.hpp"
 #include "plugin/space/structured_mesh.hpp"
@@ -122,10 +123,7 @@ void check_unchanged(const Input& input, const View& view, std::size_t box) {
 
 }  // namespace
 
-int Inputs::find(std::string_view name) const {
-  const auto found = std::ranges::find(list, name, &Input::name);
-  return found == list.end() ? -1 : static_cast<int>(found - list.begin());
-}
+int Inputs::find(std::string_view name) const { return position_named(list, name); }
 
 std::vector<std::string> input_names(const input::Config& config) {
   std::vector<std::string> names;
